@@ -1,0 +1,3 @@
+from daqd.cli.main import main
+
+main()

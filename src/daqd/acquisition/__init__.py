@@ -1,0 +1,1 @@
+"""Where samples come from: the sources, the ring buffer and the reader."""

@@ -1,0 +1,31 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Config = Annotated[
+    Path | None,
+    Option(
+        "--config",
+        "-c",
+        envvar="DAQD_CONFIG",
+        metavar="FILE",
+        help="Settings. [default: ./config.yaml, else /etc/daqd/config.yaml]",
+    ),
+]
+Simulate = Annotated[bool, Option("--simulate", help="The simulated rig, which has a state of its own.")]
+Overrides = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override one setting.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object per line, and nothing else.")]
+Rate = Annotated[float | None, Option("--rate", metavar="HZ", help="Sample rate, where the file has none.")]
+Channels = Annotated[
+    str | None, Option("--channels", metavar="LIST", help="Names or 1-based column numbers, such as 5,6.")
+]
+Rpm = Annotated[float | None, Option("--rpm", metavar="R", help="Nominal shaft speed.")]
+Bearing = Annotated[
+    str | None,
+    Option("--bearing", metavar="B", help="A catalogue name, or count,element_mm,pitch_mm,angle_deg."),
+]
+Model = Annotated[Path | None, Option("--model", metavar="MODEL", help="A model from `daqd train`.")]
+Report = Annotated[Path | None, Option("--report", metavar="FILE", help="Also write an HTML report.")]

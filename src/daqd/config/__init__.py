@@ -1,0 +1,1 @@
+"""Settings: immutable, validated values, one module per section of `config.yaml`."""

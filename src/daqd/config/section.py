@@ -1,0 +1,22 @@
+"""What every section of the settings shares."""
+
+from typing import Annotated, TypeAlias
+
+from pydantic import AfterValidator, BaseModel, ConfigDict
+
+from daqd.names import checked_name
+
+Name: TypeAlias = Annotated[str, AfterValidator(checked_name)]
+
+
+class Section(BaseModel):
+    """Unknown keys are errors. A field's docstring is its entry in the reference of settings."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )

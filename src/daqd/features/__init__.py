@@ -1,0 +1,1 @@
+"""Signal features: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""Hidden Markov models and the classifiers built on them."""

@@ -1,0 +1,1 @@
+"""The judge of a bearing's life: a snapshot in, results and events out."""

@@ -1,0 +1,50 @@
+"""What the monitor makes of one snapshot, and the run that it belongs to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from daqd.payloads import Event, EventKind, Level, Result, SourceKind, moment
+
+if TYPE_CHECKING:
+    from daqd.signals import Floats
+
+
+@dataclass(frozen=True)
+class Run:
+    """One bearing's life."""
+
+    name: str
+    rig: str
+    source: SourceKind
+
+    def event(
+        self, seq: int, time: float, kind: EventKind, level: Level, message: str, **details: Any
+    ) -> Event:
+        """An event of this run, with its id."""
+        return Event(
+            rig=self.rig,
+            run=self.name,
+            source=self.source,
+            seq=seq,
+            time=moment(time),
+            kind=kind,
+            level=level,
+            message=message,
+            **details,
+        ).sealed()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """All that one snapshot adds to the record. The journal commits it in one transaction."""
+
+    results: tuple[Result, ...] = ()
+    events: tuple[Event, ...] = ()
+    spectra_db: "Mapping[str, Floats]" = field(default_factory=dict)
+    """By channel: 128 equal bands from 0 Hz to `top_hz`, as power density in dB re 1 g²/Hz."""
+    top_hz: float = 0.0
+    state: Mapping[str, bytes | None] = field(default_factory=dict)
+    """The entries of the run's state that changed; None deletes one. Keys that begin `baseline/` change rarely."""
+    abnormal: bool = False
+    """Some channel is past a threshold that it has not yet been warned for, so an event may follow."""

@@ -1,0 +1,1 @@
+"""Waveform files, in and out."""

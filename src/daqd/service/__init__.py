@@ -1,0 +1,1 @@
+"""The daemon: its threads, its control socket and its dealings with systemd."""

@@ -1,0 +1,69 @@
+"""Samples with their position, time and quality, as they pass from a source to the monitor.
+
+Samples are float32 in g, shaped (channels, count). Times are seconds since 1970-01-01 UTC.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from daqd.payloads import SourceKind
+
+Samples: TypeAlias = NDArray[np.float32]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Doubles: TypeAlias = NDArray[np.float64]
+DriverFlag: TypeAlias = Literal["open", "short", "clipping", "settling"]
+
+
+@dataclass(frozen=True)
+class Stream:
+    """What a source delivers, as the device granted it."""
+
+    source: SourceKind
+    rate_hz: float
+    channels: tuple[str, ...]
+    range_g: tuple[float | None, ...]
+    """Where each channel clips; None when a recording does not say."""
+    conditioning: Mapping[str, float | str] = field(default_factory=dict)
+    """Whatever else shapes the signal (sensitivities, low-pass). A baseline holds only while it is the same."""
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A stretch of time whose samples are lost."""
+
+    start: float
+    duration_s: float
+    cause: str
+    samples: int | None = None
+    """Samples lost per channel, where they can be counted."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive samples from one read of a source."""
+
+    samples: Samples
+    time: float
+    gap: Gap | None = None
+    """What was lost just before the first sample."""
+    flags: Mapping[str, DriverFlag] = field(default_factory=dict)
+    """The driver's complaints, by channel name."""
+    ends_snapshot: bool = False
+    """Set by a source that delivers separate snapshots. The pause that follows is not a gap."""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The consecutive samples scored as one. A gap ends a snapshot, so it may be short or even empty."""
+
+    samples: Samples
+    time: float
+    period_s: float
+    """The stretch of the life that it stands for: a minute, even when only 0.8 s of it was sampled."""
+    gaps: tuple[Gap, ...] = ()
+    """What was lost since the previous snapshot."""
+    flags: Mapping[str, DriverFlag] = field(default_factory=dict)

@@ -1,0 +1,1 @@
+"""What is kept: the SQLite journal and the waveform archive."""

@@ -1,0 +1,1 @@
+"""Training and evaluating classifiers from a manifest of labelled recordings."""
