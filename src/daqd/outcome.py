@@ -45,6 +45,7 @@ class Outcome:
     """By channel: 128 equal bands from 0 Hz to `top_hz`, as power density in dB re 1 g²/Hz."""
     top_hz: float = 0.0
     state: Mapping[str, bytes | None] = field(default_factory=dict)
-    """The entries of the run's state that changed; None deletes one. Keys that begin `baseline/` change rarely."""
+    """The entries of the run's state that changed; None deletes one.
+    Keys that begin `baseline/` change rarely."""
     abnormal: bool = False
     """Some channel is past a threshold that it has not yet been warned for, so an event may follow."""

@@ -1,4 +1,4 @@
-"""What daqd publishes and stores: results, events and the status. The JSON Schemas come from these classes."""
+"""What daqd publishes and stores: results, events and the status. The JSON Schemas come from here."""
 
 import hashlib
 from datetime import UTC, datetime
@@ -66,7 +66,7 @@ class Entry(Payload):
     """A payload that the journal keeps."""
 
     id: str = ""
-    """Key for de-duplication. It is a digest of the other fields, so it never names two different messages."""
+    """Key for de-duplication: a digest of the other fields, so it never names two different messages."""
     seq: int
     """Count of the run's snapshots, from 0, with no holes."""
     time: Time

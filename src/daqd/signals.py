@@ -28,7 +28,7 @@ class Stream:
     range_g: tuple[float | None, ...]
     """Where each channel clips; None when a recording does not say."""
     conditioning: Mapping[str, float | str] = field(default_factory=dict)
-    """Whatever else shapes the signal (sensitivities, low-pass). A baseline holds only while it is the same."""
+    """Whatever else shapes the signal (sensitivities, low-pass). A baseline depends on it."""
 
 
 @dataclass(frozen=True)

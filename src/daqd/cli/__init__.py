@@ -1,1 +1,1 @@
-"""The `daqd` command. Each module imports its heavy dependencies inside the command that needs them."""
+"""The `daqd` command. Heavy dependencies are imported inside the command that needs them."""
