@@ -27,7 +27,7 @@ class Source(Protocol):
         """Start delivering. Raises `UnavailableError` when it is worth trying again, else `ConfigError`."""
 
     def read(self) -> Block | None:
-        """The next samples, in an array that the next read may overwrite; None when none came in about a second.
+        """The next samples, which the next read may overwrite; None when none came in about a second.
 
         The source recovers from faults by itself and reports what they cost in the next block's `gap`.
         Raises `EOFError` after the last block of a finite source.
