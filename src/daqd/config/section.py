@@ -1,8 +1,8 @@
 """What every section of the settings shares."""
 
-from typing import Annotated, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
 
 from daqd.names import checked_name
 
@@ -20,3 +20,9 @@ class Section(BaseModel):
         use_attribute_docstrings=True,
         defer_build=True,
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_means_defaults(cls, written: Any) -> Any:
+        """YAML reads a heading whose lines are all commented out as null."""
+        return {} if written is None else written

@@ -1,0 +1,156 @@
+"""From the settings as written to validated settings, with every problem reported at once."""
+
+import copy
+import difflib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from daqd.config.checks import conflicts
+from daqd.config.document import SYSTEM_FILE, Document, Key, dotted, read_document
+from daqd.config.ni import PAPER_CHANNELS
+from daqd.config.places import STAND_INS, state_folder
+from daqd.config.settings import Settings
+from daqd.config.trip import TripSettings
+from daqd.errors import ConfigError
+
+_PLAINER = {
+    "missing": "is required. Add it",
+    "model_type": "should be a section: indented lines of `key: value`",
+    "tuple_type": "should be a list, with `- ` before each item",
+    "float_parsing": "should be a plain number such as 2500.5, with no unit or comma",
+    "int_parsing": "should be a whole number such as 2500, with no unit or comma",
+    "path_type": "should be a path. Put it in quotes",
+}
+
+
+def load_settings(
+    path: Path | None = None, overrides: Sequence[str] | None = None, simulate: bool = False
+) -> Settings:
+    """Read `path`, else ./config.yaml, else the system's file. Raises `ConfigError`."""
+    channels = [channel.model_dump(exclude_unset=True) for channel in PAPER_CHANNELS]
+    document = read_document(path, overrides, defaults={"channels": channels})
+    if not (document.path or overrides or simulate):
+        raise ConfigError(
+            f"no settings in ./config.yaml or {SYSTEM_FILE}. Name a file with -c, or try --simulate"
+        )
+    if simulate:
+        document.values["source"] = "simulated"
+    settings = _validated(document)
+    document.raise_problems()
+    settings = _with_anchored_paths(settings, (), document)
+    settings = settings.model_copy(update={"state_dir": state_folder(document, simulate)})
+    return _kept_apart(settings, document) if settings.source in STAND_INS else settings
+
+
+def journal_path(settings: Settings) -> Path:
+    return settings.state_dir / "journal.sqlite"
+
+
+def archive_path(settings: Settings) -> Path:
+    return settings.state_dir / "waveforms"
+
+
+def _kept_apart(settings: Settings, document: Document) -> Settings:
+    """A stand-in never speaks under the rig's name, unless `--set rig=` names it, nor drives its lines."""
+    rig = settings.rig if document.is_overridden(("rig",)) else f"{settings.rig[:54]}-{settings.source}"
+    trip = settings.trip.model_copy(update={"line": None, "heartbeat_line": None})
+    return settings.model_copy(
+        update={"rig": rig, "trip": TripSettings() if settings.source == "replay" else trip}
+    )
+
+
+def _validated(document: Document) -> Settings:
+    """Notes each problem, then leaves the bad values out so that the rest can be checked as a whole."""
+    values = copy.deepcopy(document.values)
+    first_round = True
+    while True:
+        try:
+            settings = Settings.model_validate(values)
+            break
+        except ValidationError as refusal:
+            errors = refusal.errors(include_url=False)
+        if first_round:
+            _explain(errors, document)
+        first_round = False
+        values = _without(values, [error["loc"] for error in errors])
+    if "channels" in values:
+        for key, problem in conflicts(settings):
+            document.complain(key, problem)
+    return settings
+
+
+def _without(values: dict[str, Any], keys: list[Key]) -> dict[str, Any]:
+    """Drops the deepest named entry on the way to each key. Always drops something."""
+    doomed = []
+    for key in keys:
+        node: Any = values
+        entry = None
+        for step in key:
+            if isinstance(node, dict) and step in node:
+                entry = node, step
+            elif not (isinstance(node, list) and isinstance(step, int) and step < len(node)):
+                break
+            node = node[step]
+        if entry:
+            doomed.append(entry)
+    for section, name in doomed:
+        section.pop(name, None)
+    return values if doomed else {}
+
+
+def _explain(errors: list[ErrorDetails], document: Document) -> None:
+    parents = {error["loc"][:length] for error in errors for length in range(len(error["loc"]))}
+    for count, error in enumerate(errors):
+        key, kind, given = error["loc"], error["type"], error["input"]
+        if kind == "extra_forbidden":
+            document.complain(key, f"no such setting. {_suggestion(key) if count < 50 else ''}")
+        elif not (kind == "too_short" and key in parents):
+            problem = _PLAINER.get(kind) or error["msg"].removeprefix("Value error, ").removeprefix("Input ")
+            quoted = isinstance(given, str | int | None) and kind != "value_error"
+            if quoted and "password" not in dotted(key) and kind != "model_type":
+                problem += f" (it is {'empty' if given is None else repr(given)[:60]})"
+            document.complain(key, problem)
+
+
+def known_keys(section: type[BaseModel] = Settings, prefix: Key = ()) -> Iterator[Key]:
+    """Every setting and section, with no list indexes."""
+    for name, field in section.model_fields.items():
+        yield (*prefix, name)
+        for inner in sections_in(field.annotation):
+            yield from known_keys(inner, (*prefix, name))
+
+
+def sections_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if arguments := get_args(annotation):
+        for argument in arguments:
+            yield from sections_in(argument)
+    elif isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+
+
+def _suggestion(key: Key) -> str:
+    *parent, name = (step for step in key if isinstance(step, str))
+    word = name.lower()[:64]
+    siblings = [str(known[-1]) for known in known_keys() if list(known[:-1]) == parent]
+    elsewhere = [dotted(known) for known in known_keys() if word in (known[-1], dotted(known))]
+    lengthened = [sibling for sibling in siblings if sibling.startswith(f"{word}_")]
+    near = difflib.get_close_matches(word, siblings, n=1, cutoff=0.8)
+    likely = near or lengthened or elsewhere or difflib.get_close_matches(word, siblings, n=1)
+    return f"Did you mean {' or '.join(likely)}?" if likely else f"Choose from {', '.join(siblings)}"
+
+
+def _with_anchored_paths(value: Any, key: Key, document: Document) -> Any:
+    if isinstance(value, Path):
+        return document.anchored(key, value)
+    if isinstance(value, tuple):
+        return tuple(_with_anchored_paths(item, (*key, index), document) for index, item in enumerate(value))
+    if isinstance(value, BaseModel):
+        given = {name: getattr(value, name) for name in value.model_fields_set}
+        return value.model_copy(
+            update={name: _with_anchored_paths(item, (*key, name), document) for name, item in given.items()}
+        )
+    return value

@@ -1,0 +1,28 @@
+"""Where a daemon keeps its state. Found without validation, so `daqd status` works during an edit."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from daqd.config.document import SYSTEM_FILE, Document, read_document
+
+SYSTEM_STATE = Path("/var/lib/daqd")
+STAND_INS = ("simulated", "replay")
+"""The sources that are not the rig. Each keeps its state in a subfolder of this name."""
+
+
+def state_folder(document: Document, simulate: bool) -> Path:
+    if written := document.values.get("state_dir"):
+        folder = document.anchored(("state_dir",), Path(str(written)))
+    elif from_systemd := os.environ.get("STATE_DIRECTORY"):
+        folder = Path(from_systemd.split(":")[0])
+    elif document.path and document.path.absolute().parent == SYSTEM_FILE.parent:
+        folder = SYSTEM_STATE
+    else:
+        folder = document.anchored(("state_dir",), Path("state"))
+    source = "simulated" if simulate else document.values.get("source")
+    return folder / source if source in STAND_INS else folder
+
+
+def find_state_folder(path: Path | None, overrides: Sequence[str] | None, simulate: bool) -> Path:
+    return state_folder(read_document(path, overrides), simulate)
