@@ -1,0 +1,20 @@
+"""What a trained model answers, and what the monitor asks of one."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from numpy.typing import ArrayLike
+
+
+@dataclass(frozen=True)
+class Verdict:
+    fault: str
+    """A label from the training manifest, `none` for a healthy bearing, or `unclear`."""
+    severity: str | None
+    confidence: float
+    """Share of the signal that was familiar and spoke for this fault, from 0 to 1."""
+
+
+class Classifier(Protocol):
+    def classify(self, signal: ArrayLike, rate_hz: float) -> Verdict:
+        """Judge one channel, in g. Raises InputError for a signal too short or too slowly sampled."""
