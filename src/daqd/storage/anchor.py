@@ -1,0 +1,66 @@
+"""What must outlive a lost journal, in two small files beside it: the run with its baseline, and its `seq`."""
+
+import os
+import zlib
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from daqd.outcome import Run
+from daqd.storage.database import checksum
+from daqd.storage.durable import write_atomically
+
+BASELINE_KEYS = "baseline/"
+
+
+class Anchor(BaseModel):
+    """Stored as gzipped JSON, whose checksum shows any damage. It shares the journal's version."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64", defer_build=True)
+
+    format: Literal[1] = 1
+    run: Run
+    settings_json: str
+    started: float
+    baseline: dict[str, bytes]
+
+
+def anchor_path(journal: Path) -> Path:
+    return journal.with_suffix(".baseline.gz")
+
+
+def read_anchor(journal: Path) -> Anchor | None:
+    """None if there is none; ValueError if it is damaged."""
+    try:
+        return Anchor.model_validate_json(zlib.decompress(anchor_path(journal).read_bytes(), wbits=31))
+    except OSError:
+        return None
+    except zlib.error as error:
+        raise ValueError(error) from error
+
+
+def write_anchor(journal: Path, anchor: Anchor) -> None:
+    write_atomically(anchor_path(journal), zlib.compress(anchor.model_dump_json().encode(), 1, wbits=31))
+
+
+def _mark(run: str, next_seq: int) -> bytes:
+    return b"%020d %08x\n" % (next_seq, checksum(b"%d" % next_seq, run))
+
+
+def read_mark(journal: Path, run: str) -> int:
+    """The first `seq` of this run that was never given out; 0 if that is not known."""
+    try:
+        mark = journal.with_suffix(".seq").read_bytes()
+        return int(mark[:20]) if mark == _mark(run, int(mark[:20])) else 0
+    except (OSError, ValueError):
+        return 0
+
+
+def write_mark(journal: Path, run: str, next_seq: int) -> None:
+    """Overwrite in place, which needs no free space and so goes on working on a full disk."""
+    descriptor = os.open(journal.with_suffix(".seq"), os.O_WRONLY | os.O_CREAT | os.O_DSYNC, 0o666)
+    try:
+        os.write(descriptor, _mark(run, next_seq))
+    finally:
+        os.close(descriptor)

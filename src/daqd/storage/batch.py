@@ -1,0 +1,132 @@
+"""Changes on their way into the journal: one transaction's worth, or a buffer while the disk refuses them."""
+
+import sqlite3
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from daqd.outcome import Outcome, Run
+from daqd.payloads import Event, Result
+from daqd.storage.database import RUN_ID, TREND_COLUMNS, checksum
+
+
+class Message(NamedTuple):
+    """A result or an event as it is published."""
+
+    number: int
+    """Its place in the journal."""
+    topic: str
+    """Without the configured prefix."""
+    payload: bytes
+
+
+def topic_of(rig: str, channel: str | None) -> str:
+    """Where a channel's results go, or with no channel the rig's events."""
+    return f"{rig}/event" if channel is None else f"{rig}/{channel}/result"
+
+
+class Row(NamedTuple):
+    message: Message
+    run: str
+    seq: int
+    time: float
+    channel: str | None = None
+    trend: tuple[object, ...] = ()
+    spectrum: tuple[float, bytes] | None = None
+    event: Event | None = None
+
+
+def result_row(number: int, result: Result, outcome: Outcome) -> Row:
+    time, bands = result.time.timestamp(), outcome.spectra_db.get(result.channel)
+    return Row(
+        Message(number, topic_of(result.rig, result.channel), result.model_dump_json().encode()),
+        result.run,
+        result.seq,
+        time,
+        result.channel,
+        tuple(time if name == "time" else getattr(result, name) for name in TREND_COLUMNS),
+        None if bands is None else (outcome.top_hz, bands.astype("<f2").tobytes()),
+    )
+
+
+def event_row(number: int, event: Event) -> Row:
+    message = Message(number, topic_of(event.rig, None), event.model_dump_json().encode())
+    return Row(message, event.run, event.seq, event.time.timestamp(), event=event)
+
+
+@dataclass
+class Batch:
+    runs: dict[str, tuple[Run, str, float]] = field(default_factory=dict)
+    """By name: the run, its settings and its start."""
+    rows: dict[int, Row] = field(default_factory=dict)
+    state: dict[tuple[str, str], bytes | None] = field(default_factory=dict)
+    """By run and key. Only the newest value counts, so this never has to be cut."""
+    damaged_state: list[int] = field(default_factory=list)
+    """Row ids of entries that failed their checksum."""
+    acknowledged: dict[str, float] = field(default_factory=dict)
+    delivered: set[int] = field(default_factory=set)
+
+    def shed(self, limit: int) -> tuple[Counter[str], int]:
+        """Drop the oldest results, then events, down to `limit`. Counts them by kind, and the unsent."""
+        lost: Counter[str] = Counter()
+        unsent = 0
+        while len(self.rows) > limit:
+            results = (number for number, row in self.rows.items() if not row.event)
+            number = next(results, next(iter(self.rows)))
+            lost["events" if self.rows.pop(number).event else "results"] += 1
+            unsent += number not in self.delivered
+            self.delivered.discard(number)
+        return lost, unsent
+
+    def write(self, db: sqlite3.Connection) -> None:
+        """Store all of it, or nothing."""
+        with db:
+            db.execute("BEGIN IMMEDIATE")
+            db.executemany(
+                "INSERT INTO runs (name, rig, source, settings, started) VALUES (?, ?, ?, ?, ?) "
+                "ON CONFLICT (name) DO UPDATE SET rig = excluded.rig, settings = excluded.settings",
+                [(run.name, run.rig, run.source, *rest) for run, *rest in self.runs.values()],
+            )
+            for row in self.rows.values():
+                _insert(db, row)
+            self._write_state(db)
+            db.executemany(
+                "UPDATE events SET open = 0, acknowledged = ? WHERE open AND id = ?",
+                [(time, event_id) for event_id, time in self.acknowledged.items()],
+            )
+            db.executemany("DELETE FROM outbox WHERE number = ?", [(number,) for number in self.delivered])
+
+    def _write_state(self, db: sqlite3.Connection) -> None:
+        for rowid in self.damaged_state:
+            db.execute("INSERT INTO damaged_state SELECT * FROM state WHERE rowid = ?", (rowid,))
+            db.execute("DELETE FROM state WHERE rowid = ?", (rowid,))
+        for (run, key), value in self.state.items():
+            if value is None:
+                db.execute(f"DELETE FROM state WHERE run = {RUN_ID} AND key = ?", (run, key))
+            else:
+                db.execute(
+                    f"REPLACE INTO state VALUES ({RUN_ID}, ?, ?, ?)", (run, key, checksum(value, key), value)
+                )
+
+
+def _insert(db: sqlite3.Connection, row: Row) -> None:
+    number, topic, payload = row.message
+    db.execute(
+        f"INSERT INTO messages VALUES (?, {RUN_ID}, ?, ?, ?, ?, ?)",
+        (number, row.run, row.seq, row.time, row.channel, checksum(payload), payload.decode()),
+    )
+    db.execute("INSERT INTO outbox VALUES (?, ?, ?)", (number, topic, len(topic) + len(payload)))
+    if row.event:
+        is_open = row.event.level != "info"
+        db.execute(
+            f"INSERT INTO events VALUES ({RUN_ID}, ?, ?, ?, NULL)", (row.run, number, row.event.id, is_open)
+        )
+        return
+    place = (row.run, row.channel)
+    db.execute(f"REPLACE INTO trends VALUES ({RUN_ID}, ?{', ?' * len(row.trend)})", (*place, *row.trend))
+    db.execute(
+        f"INSERT INTO channels VALUES ({RUN_ID}, ?, ?) ON CONFLICT (run, name) DO UPDATE SET latest = excluded.latest",
+        (*place, number),
+    )
+    if row.spectrum:
+        db.execute(f"REPLACE INTO spectra VALUES ({RUN_ID}, ?, ?, ?, ?)", (*place, row.seq, *row.spectrum))

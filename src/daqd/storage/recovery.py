@@ -1,0 +1,153 @@
+"""Start-up: the current run as the journal and its anchor remember it, each mending the other."""
+
+import sqlite3
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from daqd.errors import UnavailableError
+from daqd.outcome import Outcome, Run
+from daqd.payloads import Event, Result
+from daqd.storage.anchor import BASELINE_KEYS, Anchor, anchor_path, read_anchor, read_mark
+from daqd.storage.batch import Batch
+from daqd.storage.database import RUN_ID, checksum, is_damage, open_to_read, version
+from daqd.storage.durable import set_aside
+from daqd.storage.history import EVENTS, LATEST, intact
+
+NEXT_SEQ = "next_seq"
+"""A state entry made here when `seq` went further than the stored state knows: the first free one, in digits."""
+
+
+@dataclass
+class Current:
+    """The run in progress. Kept in memory, it is enough to begin a new journal."""
+
+    run: Run
+    settings_json: str
+    started: float
+    state: dict[str, bytes] = field(default_factory=dict)
+    latest: dict[str, Result] = field(default_factory=dict)
+    open_events: dict[str, Event] = field(default_factory=dict)
+    next_seq: int = 0
+    last_time: float | None = None
+
+    def apply(self, outcome: Outcome) -> None:
+        for key, value in outcome.state.items():
+            if value is None:
+                self.state.pop(key, None)
+            else:
+                self.state[key] = value
+        for result in outcome.results:
+            self.next_seq, self.last_time = max(self.next_seq, result.seq + 1), result.time.timestamp()
+
+    def anchor(self) -> Anchor:
+        baseline = {key: value for key, value in self.state.items() if key.startswith(BASELINE_KEYS)}
+        return Anchor(run=self.run, settings_json=self.settings_json, started=self.started, baseline=baseline)
+
+    def copy_to(self, batch: Batch) -> None:
+        batch.runs[self.run.name] = (self.run, self.settings_json, self.started)
+        if self.next_seq:
+            self.state[NEXT_SEQ] = b"%d" % self.next_seq
+        batch.state.update({(self.run.name, key): value for key, value in self.state.items()})
+
+
+@dataclass
+class Recovered:
+    current: Current | None = None
+    last_number: int = 0
+    backlog: int = 0
+    repairs: Batch = field(default_factory=Batch)
+    notices: list[str] = field(default_factory=list)
+    damage: str | None = None
+    """Why the file must be set aside."""
+    state_lost: bool = False
+    anchor_stale: bool = False
+
+
+def recover(path: Path) -> Recovered:
+    """Reads only the current run's state, latest results and open events, and the length of the outbox."""
+    found = Recovered()
+    try:
+        if path.exists():
+            with closing(open_to_read(path)) as db:
+                if version(db, path):
+                    _read(db, found)
+    except (sqlite3.Error, OSError, ValueError) as error:
+        if not is_damage(error):
+            raise UnavailableError(f"cannot read the journal {path}: {error}") from error
+        found.damage = str(error)
+        found.repairs.damaged_state.clear()
+        found.state_lost |= found.current is None
+    anchor = _anchor(path, found)
+    if anchor and not found.current:
+        found.current = Current(anchor.run, anchor.settings_json, anchor.started, dict(anchor.baseline))
+        found.current.copy_to(found.repairs)
+        found.state_lost = True
+        found.notices.append(
+            f"The journal's record of run {anchor.run.name} is lost. "
+            f"Its name{' and its baseline' * bool(anchor.baseline)} came back from {anchor_path(path).name}."
+        )
+    if current := found.current:
+        if found.repairs.damaged_state or found.damage:
+            _mend_state(current, anchor, found)
+        found.anchor_stale = anchor != current.anchor()
+        mark = read_mark(path, current.run.name)
+        if mark > current.next_seq and not found.state_lost:
+            found.notices.append(
+                f"Snapshots {current.next_seq} to {mark - 1} were scored, but daqd ended before the disk took them."
+            )
+        if mark > current.next_seq or (found.state_lost and current.next_seq):
+            current.next_seq = max(mark, current.next_seq)
+            current.state[NEXT_SEQ] = b"%d" % current.next_seq
+            found.repairs.state[current.run.name, NEXT_SEQ] = current.state[NEXT_SEQ]
+    return found
+
+
+def _read(db: sqlite3.Connection, found: Recovered) -> None:
+    newest = db.execute(
+        "SELECT name, rig, source, settings, started FROM runs ORDER BY id DESC LIMIT 1"
+    ).fetchone()
+    if newest:
+        current = Current(Run(*newest[:3]), *newest[3:])
+        current.anchor()  # validates what has no checksum
+        name = (current.run.name,)
+        query = f"SELECT rowid, key, crc, CAST(value AS BLOB) FROM state WHERE run = {RUN_ID}"
+        for rowid, key, crc, value in db.execute(query, name):
+            if checksum(value or b"", str(key)) == crc:
+                current.state[key] = value
+            else:
+                found.repairs.damaged_state.append(rowid)
+                found.repairs.state[current.run.name, str(key)] = None
+        found.current = current
+        results = [Result.model_validate_json(row[2]) for row in intact(db.execute(LATEST, name))]
+        current.latest = {result.channel: result for result in results}
+        current.next_seq = max([int(current.state.get(NEXT_SEQ, 0)), *(result.seq + 1 for result in results)])
+        events = [Event.model_validate_json(row[2]) for row in intact(db.execute(f"{EVENTS} AND open", name))]
+        current.open_events = {event.id: event for event in events}
+    found.last_number = db.execute("SELECT coalesce(max(number), 0) FROM messages").fetchone()[0]
+    found.backlog = db.execute("SELECT count(*) FROM outbox").fetchone()[0]
+
+
+def _anchor(path: Path, found: Recovered) -> Anchor | None:
+    try:
+        return read_anchor(path)
+    except ValueError:
+        kept = anchor_path(path)
+        with suppress(OSError):
+            kept = set_aside(kept)
+        found.state_lost |= found.current is None
+        found.notices.append(f"The spare copy of the baseline was damaged, and is kept as {kept.name}.")
+        return None
+
+
+def _mend_state(current: Current, anchor: Anchor | None, found: Recovered) -> None:
+    spares = anchor.baseline if anchor and anchor.run.name == current.run.name else {}
+    for (run, key), value in found.repairs.state.items():
+        if value is not None:
+            continue
+        if key in spares:
+            current.state[key] = found.repairs.state[run, key] = spares[key]
+        else:
+            found.state_lost = True
+        outcome = "its spare copy is used" if key in spares else "it is lost"
+        found.notices.append(f"The stored state {key!r} was damaged and is kept aside; {outcome}.")
