@@ -1,0 +1,135 @@
+// The plots, drawn by uPlot from points that the daemon has already thinned.
+
+import { byId, figure, utc } from "./text.js";
+
+const CHANNEL_COLOURS = ["#5fb3ff", "#d79bff", "#4fd6c0", "#ff9d6e", "#c6d860", "#ff8fbf", "#a9b4ff", "#d9c3a0"];
+const FEATURE_COLOURS = Array.from({ length: 10 }, (_, n) => `hsl(${250 - 24 * n} 75% 68%)`);
+const PART_COLOURS = { outer: "#ff9d6e", inner: "#d79bff", ball: "#c6d860", cage: "#4fd6c0", shaft: "#9aa8b8" };
+const MARK_COLOURS = { baseline: "#3d7fd038", gap: "#ffffff40", warning: "#f2b134b0", alarm: "#ff5c63c0" };
+const FONT = "system-ui, sans-serif";
+const AXIS = { stroke: "#9aa8b8", font: `11px ${FONT}`, grid: { stroke: "#222b37", width: 1 }, ticks: { show: false } };
+const TIME_LABELS = [
+  [86400, "{D} {MMM}", "\n{YYYY}", null, null, null, null, null, 1],
+  [60, "{HH}:{mm}", "\n{D} {MMM} {YYYY}", null, "\n{D} {MMM}", null, null, null, 1],
+  [0.001, "{HH}:{mm}:{ss}", "\n{D} {MMM} {YYYY}", null, "\n{D} {MMM}", null, null, null, 1],
+];
+const plots = new Map();
+
+const size = (id) => {
+  const width = byId(id).querySelector("figcaption").clientWidth;
+  return { width, height: Math.max(170, Math.min(width * 0.3, 260)) };
+};
+const resizer = new ResizeObserver((entries) =>
+  requestAnimationFrame(() => entries.forEach(({ target: { id } }) => plots.get(id).plot.setSize(size(id)))),
+);
+
+const tick = (value) => (value == null ? "" : Math.abs(value) >= 1e5 ? value.toExponential(0) : figure(value));
+
+/** Draw `lines` ({label, colour, values}) against `x`. `marks` paints what lies behind them. */
+function draw(id, x, lines, { y = {}, yAxis = {}, marks = () => {}, onZoom, legend = true } = {}) {
+  const data = [x, ...lines.map((line) => line.values)];
+  const labels = lines.map((line) => line.label + line.colour).join();
+  const old = plots.get(id);
+  if (old?.labels === labels) {
+    old.marks = marks;
+    const zoomed = !onZoom && old.plot.scales.x.max - old.plot.scales.x.min < old.plot.data[0].at(-1) - old.plot.data[0][0];
+    old.plot.setData(data, !zoomed);
+    return old.plot.redraw();
+  }
+  old?.plot.destroy();
+  const entry = { labels, marks };
+  const zoom = (plot) => {
+    const { left, width } = plot.select;
+    if (width > 5) onZoom([plot.posToVal(left, "x"), plot.posToVal(left + width, "x")]);
+    plot.setSelect({ width: 0, height: 0 }, false);
+  };
+  const options = {
+    ...size(id),
+    padding: [16, 12, 0, 0],
+    tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), "Etc/UTC"),
+    legend: { show: legend, markers: { width: 0, fill: (_, n) => lines[n - 1]?.colour } },
+    cursor: { y: false, drag: { setScale: !onZoom } },
+    scales: { x: { time: Boolean(onZoom) }, y },
+    axes: [
+      { ...AXIS, size: onZoom ? 40 : 26, space: 64, ...(onZoom && { values: TIME_LABELS }) },
+      { ...AXIS, size: 50, space: 24, values: (_, ticks) => ticks.map(tick), ...yAxis },
+    ],
+    series: [
+      { label: " ", value: (_, at) => (at == null ? "" : onZoom ? utc(at * 1000) : +at.toPrecision(5)) },
+      ...lines.map(({ label, colour }) => ({ label, stroke: colour, width: 1.25, value: (_, v) => figure(v) })),
+    ],
+    hooks: { drawAxes: [(plot) => entry.marks(plot)], setSelect: onZoom ? [zoom] : [] },
+  };
+  entry.plot = new uPlot(options, data, byId(id));
+  if (onZoom) entry.plot.over.addEventListener("dblclick", () => onZoom(null));
+  plots.set(id, entry);
+  resizer.observe(byId(id));
+}
+
+/** Shade from one x to another, at least a line wide. Returns where it begins, if that is in view. */
+function shade(plot, from, to, colour) {
+  const { left, top, width, height } = plot.bbox;
+  const start = Math.max(plot.valToPos(from, "x", true), left);
+  const end = Math.min(plot.valToPos(to, "x", true), left + width);
+  if (!(end >= start)) return null;
+  plot.ctx.save();
+  plot.ctx.fillStyle = colour;
+  plot.ctx.fillRect(Math.round(start), top, Math.max(end - start, uPlot.pxRatio), height);
+  plot.ctx.restore();
+  return start;
+}
+
+function decades(_, low, high) {
+  return low == null ? [0.01, 1] : [low / 1.3, high * 1.3];
+}
+
+/** Ticks at 1, 2 and 5 of each decade, as many as fit. */
+function logTicks(_, __, low, high) {
+  const steps = high / low > 200 ? [1] : high / low > 5 ? [1, 2, 5] : [1, 1.5, 2, 3, 4, 5, 7];
+  const ticks = [];
+  for (let decade = 10 ** Math.floor(Math.log10(low)); decade <= high; decade *= 10) {
+    ticks.push(...steps.map((step) => step * decade).filter((value) => value >= low && value <= high));
+  }
+  return ticks;
+}
+
+export function showTrends(trends, selected, onZoom) {
+  const marks = (plot) => trends.marks.forEach(([kind, from, to]) => shade(plot, from, to, MARK_COLOURS[kind]));
+  const lines = (field) =>
+    trends.channels.map((channel, n) => ({
+      label: channel.name,
+      colour: CHANNEL_COLOURS[n % CHANNEL_COLOURS.length],
+      values: channel[field],
+    }));
+  const common = { marks, onZoom };
+  const log = { ...common, y: { distr: 3, range: decades }, yAxis: { splits: logTicks, filter: (_, t) => t } };
+  const health = { ...common, y: { range: [-2, 102] }, yAxis: { splits: () => [0, 30, 70, 100] } };
+  draw("health", trends.time, lines("health"), health);
+  draw("rms_g", trends.time, lines("rms_g"), log);
+  draw("pi", trends.time, lines("pi"), { ...common, y: { distr: 4, asinh: 10 } });
+  const features = trends.features.map((values, n) => ({ label: `SF${n + 1}`, colour: FEATURE_COLOURS[n], values }));
+  draw("features", trends.time, features, log);
+}
+
+export function showSignal(signal, index) {
+  const colour = CHANNEL_COLOURS[index % CHANNEL_COLOURS.length];
+  const cursors = (plot) =>
+    signal.cursors.forEach(({ part, hz }) => {
+      for (let harmonic = 1; harmonic <= (part === "cage" || part === "shaft" ? 1 : 3); harmonic++) {
+        const at = shade(plot, harmonic * hz, harmonic * hz, `${PART_COLOURS[part]}${harmonic > 1 ? "60" : "d0"}`);
+        if (at == null || harmonic > 1) continue;
+        plot.ctx.save();
+        Object.assign(plot.ctx, { font: `${11 * uPlot.pxRatio}px ${FONT}`, fillStyle: PART_COLOURS[part] });
+        Object.assign(plot.ctx, { textAlign: "right", textBaseline: "top" });
+        plot.ctx.translate(at + 2 * uPlot.pxRatio, plot.bbox.top);
+        plot.ctx.rotate(-Math.PI / 2);
+        plot.ctx.fillText(`${part} ${hz.toFixed(1)}`, 0, 0);
+        plot.ctx.restore();
+      }
+    });
+  for (const id of ["waveform", "spectrum", "envelope"]) {
+    const [x, values] = signal[id];
+    const options = id === "envelope" ? { marks: cursors, y: { range: (_, __, top) => [0, 1.5 * (top || 1)] } } : {};
+    draw(id, x, [{ label: signal.channel, colour, values }], options);
+  }
+}
