@@ -17,6 +17,8 @@ class MachineSettings(Section):
     """Nominal shaft speed, or a list of them. Each has a baseline of its own."""
     bearing: str | None = "6307"
     """A catalogue name, or `count,element_mm,pitch_mm,angle_deg`."""
+    stopped_g: float = Field(default=0.025, ge=0)
+    """Until a running level is known, the machine counts as stopped while every RMS is below this."""
 
 
 class SnapshotSettings(Section):
@@ -27,7 +29,7 @@ class SnapshotSettings(Section):
 
 
 class BaselineSettings(Section):
-    snapshots: int = Field(default=300, ge=10, le=10_000)
+    snapshots: int = Field(default=300, ge=3, le=10_000)
     """Steady snapshots to learn from, at each operating point."""
 
 
@@ -37,4 +39,17 @@ class DiagnosisSettings(Section):
 
 
 class StageSettings(Section):
-    pass
+    step_db: PositiveFloat = 0.75
+    """Smallest sudden rise of a singular feature that is a warning."""
+    step_sigmas: PositiveFloat = 6.0
+    """Such a rise must also be this many times the feature's recent scatter."""
+    level_db: PositiveFloat = 2.0
+    """Smallest rise of the RMS above the baseline that is a warning."""
+    feature_db: PositiveFloat = 6.0
+    """Rise of one singular feature above the baseline that is a warning, however slowly it came."""
+    creep_db: PositiveFloat = 2.0
+    """Rise of the singular features together above their quietest level that is a warning."""
+    lines_db: PositiveFloat = 6.0
+    """Rise of a part's envelope lines above the baseline that is a warning."""
+    failure_db: PositiveFloat = 10.0
+    """Rise of the RMS above its quietest level that is a failure."""
