@@ -1,6 +1,6 @@
 """Checks on the arrays and counts that Python callers hand to the public functions."""
 
-from numbers import Integral
+from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,3 +34,9 @@ def whole_number(value: int, name: str, least: int = 1) -> int:
     if not isinstance(value, Integral) or value < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
     return int(value)
+
+
+def checked_rate(rate_hz: float) -> float:
+    if not isinstance(rate_hz, Real) or not 0 < rate_hz < np.inf:
+        raise InputError(f"the sample rate must be a positive number of Hz, not {rate_hz!r}")
+    return float(rate_hz)

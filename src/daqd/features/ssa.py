@@ -42,7 +42,7 @@ def singular_spectrum(frames: ArrayLike, window: int = 10) -> Doubles:
 
 
 def singular_features(signals: Floats, frame: int, window: int = 10) -> Doubles:
-    """Map (..., n) to (..., n // frame, window): the singular values of consecutive frames, less their means."""
+    """Map (..., n) to (..., n // frame, window): singular values of consecutive frames, means removed."""
     window = _checked_window(window, frame)
     *leading, length = signals.shape
     if length < frame:

@@ -93,7 +93,7 @@ def baum_welch(
 
 
 def walk_logs(start: Doubles, transitions: Doubles, logs: Doubles, best: bool) -> tuple[float, Indices]:
-    """Viterbi if `best`, else the forward pass, on log emissions. Slower, but exact with zero probabilities."""
+    """Viterbi if `best`, else the forward pass, on log emissions. Exact even with zero probabilities."""
     origins, path = np.empty(logs.shape, np.int64), np.empty(logs.shape[1], np.int64)
     with np.errstate(divide="ignore", invalid="ignore"):
         lattice = logs.copy()

@@ -33,7 +33,7 @@ class Mixtures:
         return logs
 
     def densities(self, observations: Doubles) -> tuple[Doubles, Doubles, float]:
-        """Components (N, M, T) and states (N, T), over each step's largest; and the log of all that was taken out."""
+        """Of components (N, M, T) and states (N, T), over each step's largest; and those divisors' log."""
         components = self.logs(observations)
         states = np.empty(components.shape[::2])
         return components, states, _exponentiate(components, states)
