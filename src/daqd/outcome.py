@@ -9,6 +9,9 @@ from daqd.payloads import Event, EventKind, Level, Result, SourceKind, moment
 if TYPE_CHECKING:
     from daqd.signals import Floats
 
+NEXT_SEQ = "next_seq"
+"""A state entry that the journal makes when `seq` went past the stored state: the first free one."""
+
 
 @dataclass(frozen=True)
 class Run:

@@ -54,6 +54,8 @@ class Block:
     """The driver's complaints, by channel name."""
     ends_snapshot: bool = False
     """Set by a source that delivers separate snapshots. The pause that follows is not a gap."""
+    period_s: float | None = None
+    """With `ends_snapshot`, the stretch of the life that the snapshot stands for; None for the interval."""
 
 
 @dataclass(frozen=True)

@@ -29,3 +29,6 @@ Bearing = Annotated[
 ]
 Model = Annotated[Path | None, Option("--model", metavar="MODEL", help="A model from `daqd train`.")]
 Report = Annotated[Path | None, Option("--report", metavar="FILE", help="Also write an HTML report.")]
+Features = Annotated[
+    bool, Option("--features", help="Add to the report the aids to choosing singular features.")
+]

@@ -1,0 +1,80 @@
+"""What one channel of one snapshot shows, before any history is consulted."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from daqd.features.levels import Levels, decibels, levels, velocity_mm_s
+from daqd.features.spectrum import Spectrum, spectrum
+from daqd.features.ssa import singular_features
+from daqd.monitor.sensors import mains_power, numeric, sensor_state
+from daqd.payloads import Sensor
+from daqd.signals import Doubles, DriverFlag, Samples
+
+WINDOW = 10
+FRAME = 1024
+LEAST_FRAMES = 8
+LEAST_SAMPLES = 512
+RMS = WINDOW
+"""Index of the RMS in a profile, after the singular features."""
+
+
+def frame_length(samples: int) -> int:
+    """1,024 samples, halved until a snapshot of this size holds eight frames."""
+    return min(FRAME, 1 << (max(samples, LEAST_SAMPLES) // LEAST_FRAMES).bit_length() - 1)
+
+
+@dataclass(frozen=True)
+class Reading:
+    signal: Samples
+    levels: Levels
+    spectrum: Spectrum
+    features: Doubles
+    """Singular features, (frames, 10), in g."""
+
+    @cached_property
+    def profile_db(self) -> Doubles:
+        """The ten singular features and the RMS, in dB re 1 g. Averaging frames in dB discounts a knock."""
+        floor = 1e-7 * self.levels.rms_g + 1e-20
+        profile = np.empty(WINDOW + 1)
+        profile[:WINDOW] = 20 * np.log10(np.maximum(self.features, floor)).sum(axis=0) / len(self.features)
+        profile[RMS] = decibels(self.levels.rms_g)
+        return profile
+
+    @cached_property
+    def hum(self) -> dict[float, float]:
+        return mains_power(self.spectrum)
+
+    @cached_property
+    def motion_db(self) -> float:
+        """The RMS without mains hum, which goes on when the machine stops, in dB re 1 g."""
+        total = float(self.spectrum.power.sum())
+        share = 1 - sum(self.hum.values()) / total if total else 1
+        return decibels(self.levels.rms_g * math.sqrt(max(share, 0)))
+
+    def figures(self) -> dict[str, float]:
+        """The fields of a result that need no baseline."""
+        means = (self.features.sum(axis=0) / len(self.features)).tolist()
+        return {
+            "rms_g": self.levels.rms_g,
+            "peak_g": self.levels.peak_g,
+            "crest_factor": self.levels.crest_factor,
+            "kurtosis": self.levels.kurtosis,
+            "velocity_mm_s": velocity_mm_s(self.spectrum),
+            **{f"sf{number}": mean for number, mean in enumerate(means, 1)},
+        }
+
+
+def read_channel(
+    signal: Samples, rate_hz: float, frame: int, range_g: float | None, flag: DriverFlag | None
+) -> tuple[Sensor, Reading | None]:
+    """The state of the sensor, and the reading unless there are no numbers to take it from."""
+    if len(signal) < LEAST_FRAMES * frame:
+        return flag or "missing", None
+    overall = levels(signal, rate_hz)
+    if not numeric(overall):
+        return flag or "nonfinite", None
+    reading = Reading(signal, overall, spectrum(signal, rate_hz), singular_features(signal, frame, WINDOW))
+    return sensor_state(signal, overall, range_g, flag), reading
