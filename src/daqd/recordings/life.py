@@ -1,0 +1,33 @@
+"""A recorded life, as snapshots: a folder of files, one long file, or a run in the waveform archive."""
+
+from collections.abc import Generator
+from os import PathLike
+from pathlib import Path
+from typing import Protocol
+
+from daqd.errors import InputError
+from daqd.recordings.series import Series
+from daqd.signals import Snapshot, Stream
+
+
+class Life(Protocol):
+    stream: Stream
+    count: int | None
+    """How many snapshots to expect, for a progress bar. Bad files and pauses change it."""
+    notes: tuple[str, ...]
+    """What the user should know about how it is read."""
+
+    def snapshots(self, start: int = 0) -> Generator[Snapshot, None, None]:
+        """The snapshots from number `start` on, in bounded memory. Close it to stop early."""
+
+
+def open_life(
+    path: str | PathLike[str],
+    rate_hz: float | None = None,
+    channels: str | None = None,
+    interval_s: float | None = None,
+) -> Life:
+    """`interval_s` is the time from one file to the next, or the length of a long file's snapshots."""
+    if interval_s is not None and not 1e-3 <= interval_s <= 1e7:
+        raise InputError(f"{interval_s:g} s cannot be the interval between snapshots")
+    return Series(Path(path), rate_hz, channels, interval_s)

@@ -1,0 +1,189 @@
+"""One reader for every waveform file: samples in g, with their rate, names and time."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from daqd.errors import InputError
+from daqd.recordings import channels as choice
+from daqd.recordings.axes import Axis, find_axis, split_at_pauses
+from daqd.recordings.contents import Column, Contents, Piece
+from daqd.recordings.formats import open_contents
+from daqd.recordings.units import size_in_g
+from daqd.signals import Samples
+
+MOST_SAMPLES_AT_ONCE = 100_000_000
+RATE_TOLERANCE = 0.03
+"""Files round their sample interval: `0.000020` stands for 51.2 kHz."""
+
+
+@dataclass(frozen=True)
+class Recording:
+    samples: Samples
+    rate_hz: float
+    channels: tuple[str, ...]
+    time: float | None = None
+    notes: tuple[str, ...] = ()
+    """What the user should know about how the file was read, such as a unit that is not g."""
+
+
+def read_recording(
+    path: str | PathLike[str], rate_hz: float | None = None, channels: str | None = None
+) -> Recording:
+    """Read a whole file. `channels` lists names or 1-based column numbers, separated by commas."""
+    file = WaveformFile(Path(path), rate_hz, channels)
+    if file.length * len(file.channels) > MOST_SAMPLES_AT_ONCE:
+        raise InputError(
+            f"{path}: more than {MOST_SAMPLES_AT_ONCE:,} samples are too many to take at once. "
+            "Choose fewer with --channels, or use daqd replay"
+        )
+    pieces = list(file.pieces())
+    notes = file.notes
+    if pauses := sum(1 for piece in pieces if piece.pause_s):
+        notes += (f"Its time jumps in {pauses} places; the parts were joined.",)
+    samples = np.concatenate([piece.samples for piece in pieces], axis=1)
+    return Recording(samples, file.rate_hz, file.channels, file.time, notes)
+
+
+class WaveformFile:
+    """A file whose channels are chosen and whose samples can be read in bounded memory.
+
+    With `like`, an earlier file of the same life, it gives that file's channels or is refused.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        rate_hz: float | None = None,
+        channels: str | None = None,
+        like: "WaveformFile | None" = None,
+    ) -> None:
+        if rate_hz is not None and not 1 <= rate_hz <= 1e8:
+            raise InputError(f"{rate_hz:g} Hz cannot be a sample rate")
+        self.path = path
+        with blaming(path):
+            self._contents: Contents = open_contents(path)
+            columns = self._contents.columns
+            self._axis: Axis = find_axis(columns)
+            self._names: list[str] = choice.names_of(columns)
+            self._chosen: list[int] = self._same_as(like) if like else self._choose(channels)
+            self._check_choice()
+            first = columns[self._chosen[0]]
+            self.rate_hz: float = _agreed_rate(first.rate_hz or self._axis.rate_hz, rate_hz, like)
+        self.channels = tuple(self._names[number] for number in self._chosen)
+        self.length = min(columns[number].length for number in self._chosen)
+        self.time = self._axis.time if first.time is None else first.time
+        self.time_of_day_s = self._axis.time_of_day_s
+        self.shape = (len(columns), len(self.channels), round(self.rate_hz, -2))
+        """What the files of one life have in common."""
+        self._units = [choice.unit_of(columns[number]) for number in self._chosen]
+        self.notes = () if like else (*self._contents.notes, *self._remarks(asked=channels is not None))
+
+    def pieces(self) -> Iterator[Piece]:
+        """The samples as float32 in g, in at least one piece."""
+        sizes = np.array([[size_in_g(unit) or 1.0] for unit in self._units])
+        if self._axis.clock and self._axis.rate_hz:
+            number, unit_s = self._axis.clock
+            pieces = split_at_pauses(self._contents.read([*self._chosen, number]), unit_s, self._axis.rate_hz)
+        else:
+            pieces = self._contents.read(self._chosen)
+        empty = True
+        with blaming(self.path):
+            for piece in pieces:
+                with np.errstate(over="ignore", invalid="ignore"):
+                    scaled = piece.samples if (sizes == 1).all() else piece.samples * sizes
+                    samples = np.ascontiguousarray(scaled, dtype=np.float32)
+                if samples.size:
+                    empty = False
+                    yield Piece(samples, piece.pause_s)
+            if empty:
+                raise InputError("it holds no samples")
+
+    def _refusal(self, number: int) -> str | None:
+        column = self._contents.columns[number]
+        if number in self._axis.numbers:
+            return "a time or an index"
+        return column.refusal or (None if column.length else "no samples")
+
+    def _usable(self) -> list[int]:
+        return [number for number in range(len(self._names)) if not self._refusal(number)]
+
+    def _choose(self, channels: str | None) -> list[int]:
+        if usable := self._usable():
+            if channels is None:
+                return choice.likely_vibration(self._contents.columns, usable)
+            return choice.asked_for(channels, self._contents.columns, self._names)
+        reasons = dict.fromkeys(str(self._refusal(number)) for number in range(len(self._names)))
+        raise InputError("it holds no waveform" + (f", only {' and '.join(reasons)}" if reasons else ""))
+
+    def _same_as(self, like: "WaveformFile") -> list[int]:
+        titled = all(like._contents.columns[number].title for number in like._chosen)
+        if titled and set(like.channels) <= set(self._names):
+            return [self._names.index(name) for name in like.channels]
+        if len(self._names) != len(like._names):
+            raise InputError(
+                f"it has {len(self._names)} columns, but {like.path.name} has {len(like._names)}"
+            )
+        for number in like._chosen:  # MATLAB variables are often named after their file.
+            if self._names[number] != like._names[number] and self._names[number] in like._names:
+                raise InputError(f"its channels are not those of {like.path.name}")
+        return like._chosen
+
+    def _check_choice(self) -> None:
+        columns = self._contents.columns
+        if len(self._chosen) > choice.MOST_CHANNELS:
+            raise InputError(
+                f"it has {len(self._chosen)} channels: choose up to {choice.MOST_CHANNELS} with --channels. "
+                "Samples must run down the rows, one column per channel"
+            )
+        longest = max((columns[number] for number in self._chosen), key=lambda column: column.length)
+        for number in self._chosen:
+            if reason := self._refusal(number):
+                raise InputError(
+                    f"column {choice.listed(self._names, [number])} holds {reason}, not vibration. "
+                    f"Its waveforms: {choice.listed(self._names, self._usable()) or 'none'}"
+                )
+            if not choice.fits(columns[number], longest):
+                raise InputError("these channels differ in rate or length: choose one with --channels")
+
+    def _remarks(self, asked: bool) -> Iterator[str]:
+        left_out = [number for number in self._usable() if number not in self._chosen]
+        if left_out and not asked:
+            yield f"Left out, unless named in --channels: column {choice.listed(self._names, left_out)}."
+        for unit in dict.fromkeys(self._units):
+            if unit and not size_in_g(unit):
+                names = [name for name, its in zip(self.channels, self._units, strict=True) if its == unit]
+                yield f"{', '.join(names)}: the unit is {unit!r}, so levels shown in g are in that unit."
+        columns: Sequence[Column] = self._contents.columns
+        if len({columns[number].length for number in self._chosen}) > 1:
+            yield f"The channels differ in length; all are cut to {self.length:,} samples."
+
+
+def _agreed_rate(stated: float | None, given: float | None, like: WaveformFile | None) -> float:
+    if stated is not None and not 1 <= stated <= 1e8:
+        raise InputError(f"its samples are {1 / stated:g} s apart, which is no vibration waveform")
+    rate_hz = like.rate_hz if like else given or stated
+    if rate_hz is None:
+        raise InputError("it does not state its sample rate. Add --rate HZ")
+    if stated and not math.isclose(stated, rate_hz, rel_tol=RATE_TOLERANCE):
+        if like:
+            raise InputError(f"it is sampled at {stated:g} Hz, but {like.path.name} at {rate_hz:g} Hz")
+        raise InputError(f"it states a rate of {stated:g} Hz, not the {rate_hz:g} Hz given. Leave out --rate")
+    return float(rate_hz)
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Name the file in every error. The formats' libraries raise all kinds for a damaged file."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except Exception as error:
+        reason = getattr(error, "strerror", None) or f"it is damaged, or not what its name says ({error})"
+        raise InputError(f"{path}: {reason}") from error

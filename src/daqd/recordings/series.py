@@ -1,0 +1,151 @@
+"""A life that is stored as a series of files, or as one long file."""
+
+from collections import Counter
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+
+from daqd.errors import InputError
+from daqd.recordings.ahead import ahead
+from daqd.recordings.cutting import LARGEST_SNAPSHOT, count_cuts, cut, default_interval_s
+from daqd.recordings.folder import Entry, list_life
+from daqd.recordings.reader import WaveformFile
+from daqd.signals import Gap, Snapshot, Stream
+
+_FILES_EXAMINED = 5
+_BAD_FILES_AT_FIRST = 50
+_LATEST_TIME = 7e9
+
+
+@dataclass(frozen=True)
+class _Place:
+    """Where reading stands between two files."""
+
+    file: int = 0
+    snapshots: int = 0
+    due: float = 0.0
+    """When the next file should begin."""
+    latest: float = -np.inf
+    """The time of the last snapshot."""
+    gaps: tuple[Gap, ...] = ()
+
+
+class Series:
+    def __init__(self, path: Path, rate_hz: float | None, channels: str | None, interval_s: float | None):
+        self._in_folder = path.is_dir()
+        self._entries: list[Entry] = [Entry(path)]
+        self.notes: tuple[str, ...] = ()
+        if self._in_folder:
+            self._entries, self.notes = list_life(path)
+        opened = self._open_first(rate_hz, channels)
+        # The most usual layout among the first files is the life's, since the very first may be the bad one.
+        usual = Counter(file.shape for file in opened.values()).most_common(1)[0][0]
+        first, self._model = next(item for item in opened.items() if item[1].shape == usual)
+        model = self._model
+        self.notes += model.notes
+        self.stream = Stream("replay", model.rate_hz, model.channels, (None,) * len(model.channels))
+
+        self._interval_s = interval_s or self._find_interval(opened)
+        wanted = max(1, round(self._interval_s * model.rate_hz))
+        self._size = min(wanted, LARGEST_SNAPSHOT // len(model.channels))
+        if self._size < min(wanted, model.length):
+            self.notes += (f"Snapshots are cut to {self._size / model.rate_hz:.3g} s to bound the memory.",)
+        self.count: int | None = len(self._entries) * count_cuts(model.length, self._size)
+        start = self._entries[0].time
+        if start is None:
+            start = 0.0 if model.time is None else model.time - first * self._interval_s
+        self._places = {0: _Place(due=start)}
+
+    def snapshots(self, start: int = 0) -> Generator[Snapshot, None, None]:
+        place = self._places[max(number for number in list(self._places) if number <= start)]
+        return ahead(islice(self._read(place), start - place.snapshots, None))
+
+    def _open_first(self, rate_hz: float | None, channels: str | None) -> dict[int, WaveformFile]:
+        opened, errors = {}, []
+        for number, entry in enumerate(self._entries[:_BAD_FILES_AT_FIRST]):
+            try:
+                opened[number] = WaveformFile(entry.path, rate_hz, channels)
+            except InputError as error:
+                errors.append(str(error).removeprefix(f"{entry.path}: "))
+            if len(opened) == _FILES_EXAMINED or sum(f.length for f in opened.values()) > LARGEST_SNAPSHOT:
+                break
+        if not opened:
+            usual = Counter(errors).most_common(1)[0][0]
+            named = self._entries[errors.index(usual)].path
+            raise InputError(usual if usual.endswith("cannot be a sample rate") else f"{named}: {usual}")
+        return opened
+
+    def _find_interval(self, opened: dict[int, WaveformFile]) -> float:
+        model = self._model
+        if len(self._entries) == 1:
+            interval_s = default_interval_s(model.length, model.rate_hz)
+            if count_cuts(model.length, round(interval_s * model.rate_hz)) > 1:
+                self.notes += (f"Cut into snapshots of {interval_s:g} s; --interval sets another length.",)
+            return interval_s
+        for times in (
+            {number: entry.time for number, entry in enumerate(self._entries)},
+            {number: file.time for number, file in opened.items()},
+            {number: file.time_of_day_s for number, file in opened.items()},
+        ):
+            known = [(number, time) for number, time in times.items() if time is not None]
+            steps = [(after - before) / (m - n) for (n, before), (m, after) in pairwise(known)]
+            if steps and median(steps) >= 1e-3:
+                return round(median(steps), 3)
+        self.notes += ("The files carry no times, so they count as a minute apart; --interval changes that.",)
+        return 60.0
+
+    def _read(self, place: _Place) -> Iterator[Snapshot]:
+        while place.file < len(self._entries):
+            self._places.setdefault(place.snapshots, place)
+            place = yield from self._read_file(place)
+        if place.gaps:
+            nothing = np.empty((len(self.stream.channels), 0), np.float32)
+            yield Snapshot(nothing, place.due, 0.0, place.gaps)
+
+    def _read_file(self, place: _Place) -> Generator[Snapshot, None, _Place]:
+        entry = self._entries[place.file]
+        count, time, latest, gaps = place.snapshots, place.due, place.latest, place.gaps
+        if entry.missing_before:
+            cause = f"the series lacks {entry.missing_before} of its files before {entry.path.name}"
+            gaps += (Gap(time, entry.missing_before * self._interval_s, cause),)
+            time += gaps[-1].duration_s
+        begin = time
+        try:
+            file = self._model
+            if entry.path != file.path:
+                file = WaveformFile(entry.path, like=self._model)
+            stated = file.time if entry.time is None else entry.time
+            if stated is not None and latest < stated < _LATEST_TIME and self._is_dated:
+                if stated - time > self._interval_s / 2:
+                    gaps += (Gap(time, stated - time, f"nothing was recorded before {entry.path.name}"),)
+                begin = time = stated
+            pieces = cut(file.pieces(), self._size)
+            piece = next(pieces, None)
+            while piece is not None:
+                following = next(pieces, None)
+                duration_s = piece.samples.shape[1] / file.rate_hz
+                period_s = duration_s
+                if following is None and len(self._entries) > 1:
+                    period_s = max(duration_s, begin + self._interval_s - time)
+                yield Snapshot(piece.samples, time, period_s, gaps)
+                count, time, latest, gaps = count + 1, time + period_s, time, ()
+                piece = following
+                if piece is not None and 0 < piece.pause_s < _LATEST_TIME - time:
+                    lost = round(piece.pause_s * file.rate_hz)
+                    gaps = (Gap(time, piece.pause_s, f"the time in {entry.path.name} jumps", lost),)
+                    time += piece.pause_s
+        except InputError as error:
+            if not self._in_folder:
+                raise
+            cause = str(error).replace(str(entry.path), f"skipped {entry.path.name}", 1)
+            gaps += (Gap(time, max(begin + self._interval_s - time, 0.0), cause),)
+            time += gaps[-1].duration_s
+        return _Place(place.file + 1, count, time, latest, gaps)
+
+    @property
+    def _is_dated(self) -> bool:
+        return self._entries[0].time is not None or self._model.time is not None

@@ -1,0 +1,91 @@
+"""Delimited text as people save it: any usual delimiter, title rows, blank rows and decimal commas."""
+
+import csv
+import io
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from daqd.errors import InputError
+
+DELIMITERS = "\t;|,"
+LARGEST_TABLE_MB = 64
+
+_NUMBER = re.compile(r"[+-]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?|nan|inf(?:inity)?)", re.I | re.ASCII)
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    """1-based line number in the file."""
+    cells: dict[str, str]
+    """By the column's title in lower case, with `_` for spaces. Every title of the header is there."""
+
+
+def decode(data: bytes) -> str:
+    if b"\0" in data:
+        raise InputError("it is not UTF-8 text. Save it as CSV UTF-8, or in a format of docs/files.md")
+    return data.decode("utf-8-sig", errors="replace")
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def parse_number(cell: str) -> float:
+    """A number with a decimal point or comma. `12,000`, which has two readings, is refused."""
+    if not is_number(cell):
+        raise InputError(f"{cell!r} is not a number")
+    if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", cell):
+        raise InputError(f"{cell!r} is ambiguous: write {cell.replace(',', '')} or {cell.replace(',', '.')}")
+    return float(cell.replace(",", "."))
+
+
+def split(line: str, delimiter: str) -> list[str]:
+    """The cells of one line, unquoted and stripped. The delimiter " " stands for any run of white space."""
+    if delimiter == " ":
+        line = " ".join(line.split())
+    if '"' not in line:
+        return [cell.strip() for cell in line.split(delimiter)]
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+
+
+def read_rows(path: Path, required: Collection[str]) -> list[Row]:
+    """The rows below the first line that has all the `required` titles."""
+    try:
+        if path.stat().st_size > LARGEST_TABLE_MB << 20:
+            raise InputError(f"it is larger than {LARGEST_TABLE_MB} MB")
+        return _rows(io.StringIO(decode(path.read_bytes()), newline=None).readlines(), required)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except (InputError, csv.Error) as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _rows(lines: list[str], required: Collection[str]) -> list[Row]:
+    start, delimiter, titles = _header(lines, required)
+    rows = []
+    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
+    for record in reader:
+        cells = [cell.strip() for cell in record]
+        line = start + reader.line_num
+        if any(cells[len(titles) :]):
+            raise InputError(f"line {line} has {len(cells)} cells, but the header has {len(titles)}")
+        if any(cells):
+            rows.append(Row(line, dict(zip(titles, cells + [""] * len(titles), strict=False))))
+    return rows
+
+
+def _header(lines: list[str], required: Collection[str]) -> tuple[int, str, list[str]]:
+    fewest_missing = list(required)
+    for number, line in enumerate(lines[:100], 1):
+        for delimiter in DELIMITERS:
+            titles = ["_".join(cell.lower().split()) for cell in split(line.rstrip("\n"), delimiter)]
+            missing = [title for title in required if title not in titles]
+            if not missing:
+                if twice := [title for title in required if titles.count(title) > 1]:
+                    raise InputError(f"line {number} has the column {twice[0]} twice")
+                return number, delimiter, titles
+            fewest_missing = min(fewest_missing, missing, key=len)
+    raise InputError(f"no column named {', '.join(fewest_missing)}; the header needs {', '.join(required)}")
