@@ -1,4 +1,4 @@
-"""What must outlive a lost journal, in two small files beside it: the run with its baseline, and its `seq`."""
+"""What must outlive a lost journal, in two files beside it: the run with its baseline, and its `seq`."""
 
 import os
 import zlib

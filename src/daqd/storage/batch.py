@@ -115,7 +115,7 @@ def _insert(db: sqlite3.Connection, row: Row) -> None:
         f"INSERT INTO messages VALUES (?, {RUN_ID}, ?, ?, ?, ?, ?)",
         (number, row.run, row.seq, row.time, row.channel, checksum(payload), payload.decode()),
     )
-    db.execute("INSERT INTO outbox VALUES (?, ?, ?)", (number, topic, len(topic) + len(payload)))
+    db.execute("INSERT INTO outbox VALUES (?, ?)", (number, topic))
     if row.event:
         is_open = row.event.level != "info"
         db.execute(
@@ -125,7 +125,8 @@ def _insert(db: sqlite3.Connection, row: Row) -> None:
     place = (row.run, row.channel)
     db.execute(f"REPLACE INTO trends VALUES ({RUN_ID}, ?{', ?' * len(row.trend)})", (*place, *row.trend))
     db.execute(
-        f"INSERT INTO channels VALUES ({RUN_ID}, ?, ?) ON CONFLICT (run, name) DO UPDATE SET latest = excluded.latest",
+        f"INSERT INTO channels VALUES ({RUN_ID}, ?, ?) "
+        "ON CONFLICT (run, name) DO UPDATE SET latest = excluded.latest",
         (*place, number),
     )
     if row.spectrum:

@@ -23,7 +23,7 @@ CREATE TABLE runs (
 CREATE TABLE messages (
     number INTEGER PRIMARY KEY, run INTEGER, seq INTEGER, time REAL, channel TEXT, crc INTEGER, payload TEXT);
 CREATE INDEX messages_in_order ON messages (run, seq, number, time, channel);
-CREATE TABLE outbox (number INTEGER PRIMARY KEY, topic TEXT, size INTEGER);
+CREATE TABLE outbox (number INTEGER PRIMARY KEY, topic TEXT);
 CREATE TABLE channels (run INTEGER, name TEXT, latest INTEGER, UNIQUE (run, name));
 CREATE TABLE trends (
     run INTEGER, channel TEXT, {", ".join(TREND_COLUMNS)}, PRIMARY KEY (run, channel, seq)) WITHOUT ROWID;

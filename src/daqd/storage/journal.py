@@ -26,7 +26,7 @@ BUFFER_MESSAGES = 10_000
 
 
 class Journal:
-    """One process writes; any of its threads may call. Trouble with the disk shows in `problem`, not as errors.
+    """One process writes; any of its threads may call. Trouble with the disk shows only in `problem`.
 
     Properties, `current_run` and `open_events` answer from memory and never wait for the disk.
     `durable=False` is for a temporary journal: it neither syncs nor keeps the spare files.
@@ -122,15 +122,15 @@ class Journal:
                 self._flush()
             return events
 
-    def unsent(self, after: int, count: int, skip: Collection[str], max_size: int) -> list[Message] | None:
-        """The next messages to publish, but for some topics and those whose topic and payload are too long.
+    def unsent(self, after: int, count: int, skip: Collection[str]) -> list[Message] | None:
+        """The next messages to publish after that number, leaving out the topics in `skip`.
 
         None while another thread waits for the disk, so that the caller can attend to urgent things.
         """
         with self._briefly() as held:
             if not held:
                 return None
-            messages = self._stored(after, count, skip, max_size)
+            messages = self._stored(after, count, skip)
             if len(messages) < count:
                 messages += [
                     message
@@ -138,12 +138,11 @@ class Journal:
                     if message.number > after
                     and message.number not in self._batch.delivered
                     and message.topic not in skip
-                    and len(message.topic) + len(message.payload) <= max_size
                 ]
             return messages[:count]
 
     def delivered(self, numbers: Collection[int]) -> bool:
-        """Note what the broker accepted. False, with nothing noted, while another thread waits for the disk."""
+        """Note what the broker accepted. False, with nothing noted, while the disk is busy."""
         with self._briefly() as held:
             if held:
                 self._mark_delivered(numbers)
@@ -198,16 +197,16 @@ class Journal:
             # A mark that a power cut loses costs only a duplicate, so it need not wait for the disk.
             self._flush(synced=False)
 
-    def _stored(self, after: int, count: int, skip: Collection[str], max_size: int) -> list[Message]:
+    def _stored(self, after: int, count: int, skip: Collection[str]) -> list[Message]:
         query = f"""
             SELECT {PAYLOAD}, topic FROM outbox JOIN messages USING (number)
-            WHERE number > ? AND size <= ? AND topic NOT IN ({", ".join("?" * len(skip))}) ORDER BY number"""
+            WHERE number > ? AND topic NOT IN ({", ".join("?" * len(skip))}) ORDER BY number"""
         messages: list[Message] = []
         damaged: list[int] = []
         try:
             with ExitStack() as stack:
                 db = self._db or stack.enter_context(closing(open_to_read(self.path)))
-                for row in stack.enter_context(closing(db.execute(query, (after, max_size, *skip)))):
+                for row in stack.enter_context(closing(db.execute(query, (after, *skip)))):
                     if row[0] in self._batch.delivered:
                         continue
                     if not any(intact([row])):

@@ -15,7 +15,7 @@ from daqd.storage.durable import set_aside
 from daqd.storage.history import EVENTS, LATEST, intact
 
 NEXT_SEQ = "next_seq"
-"""A state entry made here when `seq` went further than the stored state knows: the first free one, in digits."""
+"""A state entry made when `seq` went further than the rest of the state knows: the next one, in digits."""
 
 
 @dataclass
@@ -94,7 +94,7 @@ def recover(path: Path) -> Recovered:
         mark = read_mark(path, current.run.name)
         if mark > current.next_seq and not found.state_lost:
             found.notices.append(
-                f"Snapshots {current.next_seq} to {mark - 1} were scored, but daqd ended before the disk took them."
+                f"Snapshots {current.next_seq} to {mark - 1} were scored, but never reached the disk."
             )
         if mark > current.next_seq or (found.state_lost and current.next_seq):
             current.next_seq = max(mark, current.next_seq)

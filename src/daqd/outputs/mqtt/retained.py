@@ -1,0 +1,85 @@
+"""The retained topics: what each should hold now, made from memory."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+
+from daqd.config.settings import Settings
+from daqd.outputs import homeassistant
+from daqd.outputs.mqtt.link import Received
+from daqd.payloads import Result, Status
+from daqd.storage.journal import Journal
+
+HEARTBEAT_S = 30.0
+"""The status goes out when something in it changes, and this often anyway."""
+_ALWAYS_CHANGING = {"time", "last_sample_time", "running_hours", "backlog"}
+
+
+def brief(status: Status) -> bytes:
+    """Only the state and the names."""
+    return status.model_dump_json(include={"schema_version", "rig", "run", "source", "state"}).encode()
+
+
+class Retained:
+    """Lives as long as one connection, so that a broker restarted empty gets everything again."""
+
+    def __init__(self, settings: Settings, journal: Journal, status: Callable[[], Status]) -> None:
+        self._settings, self._journal, self._status = settings, journal, status
+        self._root = f"{settings.mqtt.prefix}/{settings.rig}"
+        self.status_topic = f"{self._root}/status"
+        self.watched = [self.status_topic, *[homeassistant.BIRTH_TOPIC] * settings.mqtt.home_assistant]
+        self.due: dict[str, bytes] = {}
+        """Payloads to send, by topic. A newer one takes the place of one that still waits."""
+        self.status = status()
+        self.rival_until = 0.0
+        """Until when another daemon counts as publishing under this rig's name."""
+        self._status_due = 0.0
+        self._own_statuses: deque[bytes] = deque(maxlen=100)
+        self._latest: dict[str, Result] = {}
+        self._announced = False
+
+    def refresh(self) -> None:
+        status, before = self._status(), self.status
+        changed = status.model_dump(exclude=_ALWAYS_CHANGING) != before.model_dump(exclude=_ALWAYS_CHANGING)
+        if changed or (before.backlog and not status.backlog) or time.monotonic() >= self._status_due:
+            self.status, self._status_due = status, time.monotonic() + HEARTBEAT_S
+            self.due[self.status_topic] = status.model_dump_json().encode()
+        latest = self._journal.latest
+        if self._settings.mqtt.home_assistant and latest:
+            if not self._announced or latest.keys() != self._latest.keys():
+                topic, payload = homeassistant.discovery(self._settings, list(latest))
+                self.due[topic] = payload
+            self._announced = True
+        for channel, result in latest.items():
+            if result is not self._latest.get(channel):
+                self.due[f"{self._root}/{channel}/latest"] = result.model_dump_json().encode()
+        self._latest = latest
+
+    def take(self, topic: str, max_payload: float) -> bytes:
+        """The payload that is due, for sending. A status too large for the broker is cut to its state."""
+        payload = self.due.pop(topic)
+        if topic == self.status_topic:
+            payload = payload if len(payload) <= max_payload else brief(self.status)
+            self._own_statuses.append(payload)
+        return payload
+
+    def say_offline(self) -> None:
+        self.status = self._status().model_copy(update={"state": "offline"})
+        self.due = {self.status_topic: self.status.model_dump_json().encode()}
+
+    def again(self) -> None:
+        """Make everything due at the next refresh."""
+        self._status_due, self._latest, self._announced = 0.0, {}, False
+
+    def heard(self, message: Received) -> None:
+        """What arrives can only make daqd repeat itself or report a rival. It commands nothing."""
+        if message.retained:
+            return
+        if message.topic == homeassistant.BIRTH_TOPIC and message.payload == b"online":
+            self.again()
+        elif message.topic == self.status_topic and message.payload not in self._own_statuses:
+            if b'"state":"online"' in message.payload:
+                self.rival_until = time.monotonic() + 2.5 * HEARTBEAT_S
+            else:
+                # Such as the will of this daemon's last connection, which the broker noticed late.
+                self._status_due, self.rival_until = min(self._status_due, time.monotonic() + 0.5), 0.0

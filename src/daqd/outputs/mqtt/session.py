@@ -1,0 +1,212 @@
+"""What is sent over one connection, and in which order: urgent events, retained topics, then the journal."""
+
+import time
+from collections import deque
+from dataclasses import dataclass, field
+
+from daqd.outputs.mqtt.limits import Pace, SizeGuess
+from daqd.outputs.mqtt.link import Link, packet_size
+from daqd.outputs.mqtt.retained import Retained
+from daqd.storage.batch import Message
+from daqd.storage.journal import Journal
+
+RETRY_S = 30.0
+"""How long a topic rests after the broker refused it."""
+CHUNK = 200
+"""Messages read from the journal, or marked in it, at a time."""
+
+
+@dataclass
+class Ledger:
+    """What outlives a connection."""
+
+    urgent: dict[bytes, str] = field(default_factory=dict)
+    """Topic by payload, of events that go ahead of the journal. Any thread may add one."""
+    sent_early: deque[bytes] = field(default_factory=lambda: deque(maxlen=100))
+    """Urgent events that were accepted, so that their turn in the journal does not repeat them."""
+    accepted: list[int] = field(default_factory=list)
+    """Numbers of messages that the journal has yet to mark as delivered."""
+    size: SizeGuess = field(default_factory=SizeGuess)
+
+
+@dataclass
+class _Flight:
+    topic: str
+    payload: bytes
+    size: int
+    number: int | None
+
+
+class Session:
+    def __init__(self, link: Link, journal: Journal, retained: Retained, ledger: Ledger) -> None:
+        self.link, self.retained = link, retained
+        self._journal, self._ledger = journal, ledger
+        self._prefix = f"{link.settings.prefix}/"
+        self._pace = Pace(link.settings.messages_per_s)
+        self._flights: dict[int, _Flight] = {}
+        self._queue: deque[Message] = deque()
+        self._after = 0
+        """Number of the last message read from the journal."""
+        self._more = True
+        self._proven = 0
+        """Size of the largest message that the broker has answered."""
+        self._limit = self._size_limit()
+        self._oversize: dict[str, int] = {}
+        self._refusals: dict[str, str] = {}
+        self._resting: set[str] = set()
+        self._retry_at = 0.0
+
+    @property
+    def problems(self) -> list[str]:
+        found = []
+        if refusals := self._refusals:
+            topic = min(refusals)
+            others = f" and {len(refusals) - 1} more topics" * (len(refusals) > 1)
+            found.append(f"the broker refuses {topic}{others} ({refusals[topic]}): check its access rules")
+        if oversize := self._oversize:
+            topic = min(oversize)
+            found.append(
+                f"messages too large for the broker are held back, such as {oversize[topic]} bytes on {topic}: "
+                "raise its size limit"
+            )
+        return found
+
+    @property
+    def idle(self) -> bool:
+        return not (self._flights or self._queue or self._more or self.retained.due)
+
+    @property
+    def fatal_size(self) -> int | None:
+        """If the broker hangs up now: the size of the message that may be why."""
+        sizes = [flight.size for flight in self._flights.values()]
+        answered = self._proven or not self.link.subscribing
+        return sizes[0] if answered and len(sizes) == 1 and sizes[0] > self._proven else None
+
+    def look(self) -> None:
+        """Notice what is new in memory and in the journal."""
+        self.retained.refresh()
+        self._more = True
+
+    def work(self) -> float:
+        """Take in the broker's answers and send what may go. Returns how long the caller may sleep."""
+        self.settle()
+        if (self._resting and time.monotonic() >= self._retry_at) or self._size_limit() != self._limit:
+            if self._flights or self._ledger.accepted:
+                return 0.05
+            self._start_over()
+        if not (self._send_urgent() and self._send_retained()):
+            return 1.0
+        return self._send_journal()
+
+    def settle(self) -> None:
+        """Take in the broker's answers."""
+        ledger = self._ledger
+        for packet_id, refusal in self.link.answers:
+            flight = self._flights.pop(packet_id)
+            self._proven = max(self._proven, flight.size)
+            if refusal:
+                self._refusals[flight.topic] = refusal
+                if not self._resting:
+                    self._retry_at = time.monotonic() + RETRY_S
+                self._resting.add(flight.topic)
+                continue
+            self._refusals.pop(flight.topic, None)
+            if flight.number is not None:
+                ledger.accepted.append(flight.number)
+            if ledger.urgent.pop(flight.payload, None) and flight.number is None:
+                ledger.sent_early.append(flight.payload)
+        for message in self.link.received:
+            self.retained.heard(message)
+        self.link.answers.clear()
+        self.link.received.clear()
+        if len(ledger.accepted) >= CHUNK or not (self._flights or self._queue) or self._pace.wait_s() > 0.01:
+            self.mark()
+
+    def mark(self) -> None:
+        if self._ledger.accepted and self._journal.delivered(self._ledger.accepted):
+            self._ledger.accepted = []
+
+    def sign_off(self, deadline: float) -> bool:
+        """Publish `offline`, since a polite goodbye fires no will. True if it was answered in time."""
+        self.retained.say_offline()
+        while time.monotonic() < deadline:
+            self.settle()
+            if self._send_retained() and not self._flights:
+                return True
+            self.link.poll(0.02)
+        return False
+
+    def _size_limit(self) -> float:
+        return min(self.link.max_packet, self._ledger.size.limit)
+
+    def _start_over(self) -> None:
+        self._resting.clear()
+        self._queue.clear()
+        self._after, self._limit, self._oversize = 0, self._size_limit(), {}
+        self.retained.again()
+        self.look()
+
+    def _send_urgent(self) -> bool:
+        for payload, topic in self._ledger.urgent.copy().items():
+            if not self._flight_of(payload) and not self._offer(self._prefix + topic, payload):
+                return False
+        return True
+
+    def _send_retained(self) -> bool:
+        for topic in list(self.retained.due):
+            payload = self.retained.take(topic, self._limit - packet_size(topic, b""))
+            if not self._offer(topic, payload, retain=True):
+                self.retained.due = {topic: payload} | self.retained.due
+                return False
+        return True
+
+    def _send_journal(self) -> float:
+        if not self._queue and self._more:
+            # What is accepted but not yet marked still looks unsent to a reader that starts from the top.
+            if not self._after:
+                self.mark()
+            resting = [topic.removeprefix(self._prefix) for topic in self._resting]
+            busy = not self._after and self._ledger.accepted
+            messages = None if busy else self._journal.unsent(self._after, CHUNK, resting)
+            if messages is None:
+                return 0.0
+            self._queue.extend(messages)
+            self._more = len(messages) == CHUNK
+            self._after = messages[-1].number if messages else self._after
+        while self._queue:
+            number, topic, payload = self._queue[0]
+            if payload in self._ledger.sent_early:
+                self._ledger.sent_early.remove(payload)
+                self._ledger.accepted.append(number)
+            elif (
+                payload in self._ledger.urgent and (flight := self._flight_of(payload)) and not flight.number
+            ):
+                flight.number = number
+            elif wait_s := self._pace.wait_s():
+                return max(wait_s, 0.005)
+            elif not self._offer(self._prefix + topic, payload, number=number):
+                return 1.0
+            self._queue.popleft()
+        return 0.0 if self._more or (self._ledger.accepted and not self._flights) else 1.0
+
+    def _flight_of(self, payload: bytes) -> _Flight | None:
+        return next((flight for flight in self._flights.values() if flight.payload == payload), None)
+
+    def _offer(self, topic: str, payload: bytes, retain: bool = False, number: int | None = None) -> bool:
+        """Send a message, or pass over one that the broker will not take. False if it must wait its turn."""
+        size = packet_size(topic, payload)
+        if topic in self._resting:
+            return True
+        if size > self._limit:
+            self._oversize.setdefault(topic, size)
+            return True
+        if self._flights:
+            unproven = max(size, next(iter(self._flights.values())).size) > self._proven
+            if unproven or len(self._flights) >= self.link.window:
+                return False
+        if retain:
+            self._oversize.pop(topic, None)
+        if number is not None:
+            self._pace.spend()
+        self._flights[self.link.publish(topic, payload, retain)] = _Flight(topic, payload, size, number)
+        return True
