@@ -22,7 +22,7 @@ def free_port():
 
 
 class Listener:
-    """Records what a subscriber gets. With `client_id` its session survives a restart of a persistent broker."""
+    """Records what a subscriber gets. With `client_id` it outlasts the restart of a persistent broker."""
 
     def __init__(self, broker, topic, client_id):
         self._path = Path(tempfile.mkdtemp(dir=broker.folder), "heard")

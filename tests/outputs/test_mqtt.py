@@ -82,7 +82,7 @@ def test_a_dead_thread_shows_and_fires_the_will_of_the_current_run(broker, tmp_p
         until(lambda: broker.retained(STATUS))
         station.run = Run("second", "rig", "simulated")
         station.publisher.wake()
-        until(lambda: broker.log().count(" as daqd-rig-") == 2)
+        until(lambda: broker.log().count(" as daqd-rig-") == 3)
         assert station.publisher.alive
         station.run = None
         until(lambda: not station.publisher.alive)

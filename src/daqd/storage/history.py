@@ -116,22 +116,23 @@ class History:
             yield Message(number, topic_of(run.rig, channel), payload)
 
     def trend(
-        self, run: str, channel: str, columns: Sequence[str] = TREND_COLUMNS, first_seq: int = 0
+        self,
+        run: str,
+        channel: str,
+        columns: Sequence[str] = TREND_COLUMNS,
+        first_seq: int = 0,
+        last_seq: int = 2**62,
     ) -> dict[str, tuple[Any, ...]]:
         """Some of TREND_COLUMNS by name, in the order of `seq`, with None for null."""
         if unknown := set(columns) - set(TREND_COLUMNS):
             raise InputError(f"no trend is kept of {', '.join(sorted(unknown))}")
-        query = f"SELECT {', '.join(columns)} FROM trends WHERE run = {RUN_ID} AND channel = ? AND seq >= ?"
-        rows = list(self._rows(f"{query} ORDER BY seq", run, channel, first_seq))
+        rows = self._series("trends", columns, run, channel, first_seq, last_seq)
         return dict(zip(columns, zip(*rows, strict=True) if rows else [()] * len(columns), strict=True))
 
     def spectra(self, run: str, channel: str, first_seq: int = 0, last_seq: int = 2**62) -> Spectra:
         import numpy as np
 
-        query = f"SELECT seq, top_hz, bands FROM spectra WHERE run = {RUN_ID} AND channel = ?"
-        rows = list(
-            self._rows(f"{query} AND seq BETWEEN ? AND ? ORDER BY seq", run, channel, first_seq, last_seq)
-        )
+        rows = self._series("spectra", ("seq", "top_hz", "bands"), run, channel, first_seq, last_seq)
         bands = np.frombuffer(b"".join(row[2] for row in rows), "<f2").astype(np.float32)
         shape = (len(rows), -1) if rows else (0, 0)
         return Spectra([row[0] for row in rows], [row[1] for row in rows], bands.reshape(shape))
@@ -144,6 +145,10 @@ class History:
     def backlog(self) -> int:
         """Messages that no broker has accepted yet."""
         return sum(count for (count,) in self._rows("SELECT count(*) FROM outbox"))
+
+    def _series(self, table: str, columns: Sequence[str], *place: object) -> list[tuple[Any, ...]]:
+        query = f"SELECT {', '.join(columns)} FROM {table} WHERE run = {RUN_ID} AND channel = ?"
+        return list(self._rows(f"{query} AND seq BETWEEN ? AND ? ORDER BY seq", *place))
 
     def _entries(self, run: str, span: Span, condition: str, *values: object) -> Iterator[tuple[Any, ...]]:
         widest = (-(2**62), 2**62) * 2

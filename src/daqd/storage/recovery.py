@@ -6,16 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from daqd.errors import UnavailableError
-from daqd.outcome import Outcome, Run
+from daqd.outcome import NEXT_SEQ, Outcome, Run
 from daqd.payloads import Event, Result
 from daqd.storage.anchor import BASELINE_KEYS, Anchor, anchor_path, read_anchor, read_mark
 from daqd.storage.batch import Batch
 from daqd.storage.database import RUN_ID, checksum, is_damage, open_to_read, version
 from daqd.storage.durable import set_aside
 from daqd.storage.history import EVENTS, LATEST, intact
-
-NEXT_SEQ = "next_seq"
-"""A state entry made when `seq` went further than the rest of the state knows: the next one, in digits."""
 
 
 @dataclass

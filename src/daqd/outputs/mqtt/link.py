@@ -186,13 +186,16 @@ def packet_size(topic: str, payload: bytes) -> int:
     return len(topic.encode()) + len(payload) + 10
 
 
-def connect(settings: MqttSettings, client_id: str, will: tuple[str, bytes] | None = None) -> Link:
-    """Log in with MQTT 5, or with 3.1.1 if the broker refuses 5 or twice hangs up on it."""
+def connect(settings: MqttSettings, client_id: str) -> Link:
+    """Log in with MQTT 5, or with 3.1.1 if the broker refuses 5 or twice hangs up on it.
+
+    There is no will, because an old broker may misread an MQTT 5 login that has one and never answer.
+    """
     with suppress(_OldBroker):
         for _ in range(2):
             with suppress(HungUp):
-                return Link(settings, client_id, will, v5=True)
-    return Link(settings, client_id, will, v5=False)
+                return Link(settings, client_id, None, v5=True)
+    return Link(settings, client_id, None, v5=False)
 
 
 def _password(settings: MqttSettings) -> bytes | None:

@@ -7,7 +7,7 @@ import threading
 import time
 import zlib
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from daqd.config.settings import Settings
 from daqd.outputs.mqtt.link import HungUp, Link, LinkError, connect
@@ -44,6 +44,7 @@ class Publisher:
         self._beat: float | None = None
         """When the thread last went round its loop; None while it waits for the network."""
         self._drops = 0
+        self._v5 = False
         self._may_subscribe = True
 
     @property
@@ -99,9 +100,12 @@ class Publisher:
         retained = Retained(self._settings, self._journal, self._status)
         will = brief(retained.status.model_copy(update={"state": "offline"}))
         try:
-            link = connect(self._settings.mqtt, self._client_id, (retained.status_topic, will))
+            if not self._v5:
+                with closing(connect(self._settings.mqtt, self._client_id)) as trial:
+                    self._v5 = trial.v5
+            link = Link(self._settings.mqtt, self._client_id, (retained.status_topic, will), self._v5)
         except LinkError:
-            self._drops = 0
+            self._drops, self._v5 = 0, False
             self._ledger.size.connection_ended(None)
             raise
         self._greet(link, retained)

@@ -66,8 +66,8 @@ class Session:
         if oversize := self._oversize:
             topic = min(oversize)
             found.append(
-                f"messages too large for the broker are held back, such as {oversize[topic]} bytes on {topic}: "
-                "raise its size limit"
+                f"messages too large for the broker are held back, such as {oversize[topic]} bytes "
+                f"on {topic}: raise its size limit"
             )
         return found
 
