@@ -1,0 +1,75 @@
+"""Time from the count of samples, steered to the host's clock. It never runs backwards."""
+
+import logging
+import time
+from collections.abc import Callable
+
+log = logging.getLogger(__name__)
+
+CRYSTAL_ERROR = 500e-6
+"""The most by which the device's clock and the host's may disagree, several times what their makers allow."""
+STEERING_S = 10.0
+STEP_S = 1.0
+"""A host clock that is set forward by more than this is followed at once."""
+CATCH_UP = 0.05
+"""Share by which time runs slow until a host clock that was set back has caught up."""
+
+
+class SampleClock:
+    """Samples are placed on the host's monotonic clock, and that on the calendar."""
+
+    def __init__(
+        self,
+        rate_hz: float,
+        not_before: float | None = None,
+        calendar: Callable[[], float] = time.time,
+        monotonic: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._rate_hz, self._not_before = rate_hz, not_before
+        self._calendar, self._monotonic = calendar, monotonic
+        self._origin = 0.0
+        """Monotonic time of the task's first sample, as its quickest deliveries show it."""
+        self._arrived = 0
+        self._stamped_until: float | None = None
+        """Monotonic time of the end of the last stamped block, if nothing has been lost since."""
+        self._lost_since: float | None = None
+        self._steered = self._offset = 0.0
+        """Their sum is the time of the next sample."""
+
+    @property
+    def next_time(self) -> float:
+        return self._steered + self._offset
+
+    def restart(self, started: float) -> None:
+        """A new task was running by this monotonic time."""
+        if self._stamped_until is not None:
+            self._lost_since, self._stamped_until = self._stamped_until, None
+        self._origin, self._arrived = started, 0
+
+    def arrived(self, count: int) -> None:
+        """Samples have just been read. They can be late but never early, so the earliest arrivals count."""
+        self._arrived += count
+        crept = self._origin + CRYSTAL_ERROR * count / self._rate_hz
+        self._origin = min(crept, self._monotonic() - self._arrived / self._rate_hz)
+
+    def stamp(self, count: int) -> tuple[float, int]:
+        """The time of the last `count` samples to arrive, and how many were lost to a restart before them."""
+        span_s, skipped, lost = count / self._rate_hz, self._arrived - count, 0
+        taken, offset = self._origin + skipped / self._rate_hz, self._calendar() - self._monotonic()
+        if self._stamped_until is None and self._lost_since is None:
+            self._steered, self._offset = taken, max(offset, (self._not_before or 0) - taken)
+        elif self._stamped_until is None and self._lost_since is not None:
+            lost = max(round((taken - self._lost_since) * self._rate_hz), skipped)
+            self._steered += lost / self._rate_hz
+        if offset - self._offset > STEP_S:
+            log.warning("the host's clock jumped %.0f s forward; sample times follow", offset - self._offset)
+            self._offset = offset
+        stamp = self.next_time
+        self._steered += span_s * (1 + _limited((taken - self._steered) / STEERING_S, CRYSTAL_ERROR))
+        self._offset += span_s * _limited((offset - self._offset) / STEERING_S, CATCH_UP)
+        self._stamped_until = taken + span_s
+        return stamp, lost
+
+
+def _limited(value: float, limit: float) -> float:
+    return max(-limit, min(value, limit))

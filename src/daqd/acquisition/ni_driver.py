@@ -1,0 +1,234 @@
+"""The only module that calls NI-DAQmx. Its errors leave here as `DriverError` or `ConfigError`."""
+
+import logging
+import time
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import nidaqmx
+import numpy as np
+from nidaqmx import constants, errors
+from nidaqmx.stream_readers import AnalogMultiChannelReader
+from nidaqmx.stream_writers import DigitalMultiChannelWriter
+
+from daqd.acquisition.lock import digital_lines, input_devices, task_name
+from daqd.acquisition.ni_errors import TIMED_OUT, DriverError, from_code
+from daqd.acquisition.ni_link import Link
+from daqd.config.ni import ChannelSettings
+from daqd.config.settings import Settings
+from daqd.errors import ConfigError
+from daqd.signals import DriverFlag, Samples, Stream
+
+log = logging.getLogger(__name__)
+
+BLOCK_S = 0.1
+TIMEOUT_S = 0.5
+BUFFER_S = 20
+WARNING_INTERVAL_S = 600
+FLAG_PROPERTIES: dict[DriverFlag, str] = {
+    "clipping": "overloaded_chans",
+    "open": "open_current_loop_chans",
+    "short": "overcurrent_chans",
+}
+
+
+class _Task:
+    """A task on a connection of its own, so that nothing outlasts a rebuild."""
+
+    def __init__(self, settings: Settings, resource: str) -> None:
+        _WarningLog.install()
+        self._settings, self._name = settings, task_name(settings, resource)
+        self._link = Link(settings.ni) if settings.ni.server else None
+        self._task: Any = None
+
+    def close(self) -> None:
+        task, self._task = self._task, None
+        for step in (task.stop, task.close) if task else ():
+            with suppress(DriverError), self._translated():
+                step()
+        if self._link:
+            self._link.channel.close()
+
+    @contextmanager
+    def _building(self) -> Iterator[Any]:
+        try:
+            with self._translated():
+                if self._link:  # A task outlives its client on the server, and keeps the device reserved.
+                    nidaqmx.Task(self._name, grpc_options=self._options("AUTO")).close()
+                self._task = nidaqmx.Task(self._name, grpc_options=self._options("INITIALIZE_SERVER_SESSION"))
+                yield self._task
+        except BaseException:
+            self.close()
+            raise
+
+    def _options(self, behaviour: str) -> Any:
+        chosen = nidaqmx.SessionInitializationBehavior[behaviour]
+        link = self._link
+        return link and nidaqmx.GrpcSessionOptions(link.channel, self._name, initialization_behavior=chosen)
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except (errors.DaqNotFoundError, errors.DaqNotSupportedError):
+            raise ConfigError(
+                "NI-DAQmx is not installed on this machine. Install NI's driver, or set ni.server to the PC "
+                "that holds the card and runs NI gRPC Device Server. To try daqd without a rig, add --simulate"
+            ) from None
+        except errors.DaqFunctionNotSupportedError as error:
+            raise DriverError("unsupported", "the installed NI-DAQmx is too old", str(error)) from None
+        except errors.DaqError as error:
+            failure = from_code(error.error_code, str(error))
+            if failure.kind == "absent":
+                failure = DriverError("absent", failure.cause + self._devices_present(), str(error))
+            raise failure from None
+        except errors.RpcError as error:
+            server = f"NI gRPC Device Server at {self._settings.ni.server}"
+            if error.rpc_code.name == "UNIMPLEMENTED":
+                raise DriverError("unsupported", f"{server} is too old: 2.2 or later is needed") from None
+            remedy = "Check that it runs, listens on that address and agrees with ni.ca_file about TLS"
+            raise DriverError("transient", f"{server} cannot be reached. {remedy}", str(error)) from None
+
+    def _devices_present(self) -> str:
+        try:
+            system = nidaqmx.system.System(self._options("AUTO"))
+            return f"; present: {', '.join(system.devices.device_names) or 'no device'}"
+        except (errors.Error, DriverError):
+            return ""
+
+
+class InputTask(_Task):
+    """The accelerometers, running."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings, input_devices(settings)[0])
+        with self._building() as task:
+            channels = [self._add(channel) for channel in settings.channels]
+            buffer = round(BUFFER_S * settings.rate_hz)
+            task.timing.cfg_samp_clk_timing(
+                settings.rate_hz, sample_mode=constants.AcquisitionType.CONTINUOUS, samps_per_chan=buffer
+            )
+            task.in_stream.input_buf_size = buffer
+            task.start()
+            self.started = time.monotonic()
+            self.stream = self._granted(channels)
+            self._reader = AnalogMultiChannelReader(task.in_stream)
+            self._reader.verify_array_shape = False
+        self._scratch = np.empty((len(channels), int(BLOCK_S * self.stream.rate_hz)))
+        self._probes = dict(FLAG_PROPERTIES)
+
+    def read(self) -> Samples:
+        """A block; after a time-out, the part of it that came."""
+        channels, count = self._scratch.shape
+        with self._translated():
+            try:
+                count = self._reader.read_many_sample(self._scratch, count, TIMEOUT_S)
+            except errors.DaqReadError as error:
+                if error.error_code != TIMED_OUT:
+                    raise
+                count = error.samps_per_chan_read
+        # A short read is packed at the front of the array, not left in its rows.
+        return self._scratch.ravel()[: channels * count].reshape(channels, count).astype(np.float32)
+
+    def flags(self, recent: Samples) -> dict[str, DriverFlag]:
+        """The device's complaints since they were last asked for. A broken link is left for `read` to find."""
+        flags: dict[str, DriverFlag] = {}
+        for flag, name in list(self._probes.items()):
+            try:
+                with self._translated():
+                    if getattr(self._task.in_stream, f"{name}_exist"):
+                        flags |= dict.fromkeys(self._flagged(flag, recent), flag)
+            except DriverError:
+                del self._probes[flag]
+        return flags
+
+    def _flagged(self, flag: DriverFlag, recent: Samples) -> Sequence[str]:
+        try:
+            listed = {physical.lower() for physical in getattr(self._task.in_stream, FLAG_PROPERTIES[flag])}
+            return [each.name for each in self._settings.channels if (each.physical or "").lower() in listed]
+        except errors.Error:
+            # The server may fail to say which. Clipping shows in the samples; a dead sensor is the stillest.
+            motion = np.abs(np.diff(recent)).sum(axis=1)
+            stillest = np.flatnonzero(motion <= 3 * motion.min())
+            return [] if flag == "clipping" else [self.stream.channels[row] for row in stillest]
+
+    def _add(self, channel: ChannelSettings) -> Any:
+        ni = self._settings.ni
+        added = self._task.ai_channels.add_ai_accel_chan(
+            channel.physical,
+            terminal_config=constants.TerminalConfiguration[ni.terminal.upper()],
+            min_val=-channel.range_g,
+            max_val=channel.range_g,
+            units=constants.AccelUnits.G,
+            sensitivity=channel.sensitivity_mv_g,
+            sensitivity_units=constants.AccelSensitivityUnits.MILLIVOLTS_PER_G,
+            current_excit_source=constants.ExcitationSource["INTERNAL" if ni.excitation_ma else "NONE"],
+            current_excit_val=ni.excitation_ma / 1000,
+        )
+        self._set(added, "ai_coupling", constants.Coupling.AC)
+        if ni.lowpass_hz and not self._set(added, "ai_lowpass_cutoff_freq", ni.lowpass_hz):
+            raise DriverError(
+                "setting", f"{channel.physical} has no adjustable low-pass: set ni.lowpass_hz to null"
+            )
+        return added
+
+    def _set(self, channel: Any, name: str, value: object) -> bool:
+        """False if the device has no such property."""
+        try:
+            with self._translated():
+                setattr(channel, name, value)
+        except DriverError as error:
+            if error.kind != "unsupported":
+                raise
+            return False
+        return True
+
+    def _granted(self, channels: Sequence[Any]) -> Stream:
+        asked = self._settings.channels
+        conditioning = {f"{channel.name}.sensitivity_mv_g": channel.sensitivity_mv_g for channel in asked}
+        if self._settings.ni.lowpass_hz:
+            conditioning["lowpass_hz"] = channels[0].ai_lowpass_cutoff_freq
+        ranges_g = tuple(min(-channel.ai_min, channel.ai_max) for channel in channels)
+        names = tuple(channel.name for channel in asked)
+        return Stream("ni", self._task.timing.samp_clk_rate, names, ranges_g, conditioning)
+
+
+class OutputTask(_Task):
+    """The digital lines. Building it and closing it leave their levels as they are."""
+
+    def __init__(self, settings: Settings) -> None:
+        lines = digital_lines(settings)
+        super().__init__(settings, lines[0])
+        with self._building() as task:
+            for line in lines:
+                task.do_channels.add_do_chan(line)
+            self._writer = DigitalMultiChannelWriter(task.out_stream, auto_start=True)
+            self._writer.verify_array_shape = False
+            task.start()
+
+    def write(self, levels: Sequence[bool]) -> None:
+        with self._translated():
+            self._writer.write_one_sample_one_line(np.array(levels, bool), TIMEOUT_S)
+
+
+class _WarningLog:
+    """The package repeats a warning on every read. This logs each code now and then instead."""
+
+    def __init__(self) -> None:
+        self._show_others = warnings.showwarning
+        self._quiet_until: dict[int, float] = {}
+
+    @classmethod
+    def install(cls) -> None:
+        warnings.filterwarnings("always", category=errors.DaqWarning)
+        if not isinstance(warnings.showwarning, cls):
+            warnings.showwarning = cls()
+
+    def __call__(self, message: Any, *place: Any, **more: Any) -> None:
+        if not isinstance(message, errors.DaqWarning):
+            self._show_others(message, *place, **more)
+        elif time.monotonic() >= self._quiet_until.get(message.error_code, 0):
+            self._quiet_until[message.error_code] = time.monotonic() + WARNING_INTERVAL_S
+            log.warning("NI-DAQmx: %s", " ".join(str(message).split()))

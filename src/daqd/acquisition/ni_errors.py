@@ -1,0 +1,51 @@
+"""What NI-DAQmx's error codes mean for a rig, and what is to be done about each."""
+
+from typing import Literal, TypeAlias
+
+from daqd.errors import UnavailableError
+
+Kind: TypeAlias = Literal["overrun", "transient", "absent", "unsupported", "setting", "hardware"]
+
+TIMED_OUT = -200284
+_MEANINGS: dict[tuple[int, ...], tuple[Kind, str]] = {
+    (-200279, -200222): ("overrun", "the driver's buffer overran, because the host did not read it in time"),
+    (-200361, -200010, -200019): (
+        "transient",
+        "the device's own buffer overflowed. If this recurs, look for other load on its bus",
+    ),
+    (-88709, -88710, -201452): ("transient", "the task was aborted, or the device was reset"),
+    (-200045, -201003, -200324, -88705, -50405): (
+        "transient",
+        "the device was removed or cannot be reached. Check its power and cable, or plug it in again",
+    ),
+    (-200835, -200194, -200073, -200015): (
+        "transient",
+        "the SCXI chassis does not answer. Check its power, its cable and the module's seat",
+    ),
+    (-50103, -200022): (
+        "transient",
+        "another task holds the device. Close NI MAX test panels and other programs; "
+        "restarting NI gRPC Device Server clears the stale sessions of other hosts",
+    ),
+    (-200088, -200089): ("transient", "the task is no longer valid, as after a restart of the server"),
+    (-200220, -200170): ("absent", "there is no such device or channel. Compare the settings with NI MAX"),
+    (-200452, -200197): ("unsupported", "the device lacks a property that the settings ask for"),
+    (-200077, -200081, -200332, -200431): ("setting", "the device refuses a setting"),
+    (-50152, -50150): ("hardware", "the hardware or its driver failed. See hardware/README.md"),
+}
+
+
+class DriverError(UnavailableError):
+    """A call to the driver failed. `cause` is short and stable; the message adds the driver's own words."""
+
+    def __init__(self, kind: Kind, cause: str, detail: str = "") -> None:
+        detail = " ".join(detail.split())[:600]
+        super().__init__(f"{cause}. NI-DAQmx says: {detail}" if detail else cause)
+        self.kind, self.cause = kind, cause
+
+
+def from_code(code: int, text: str) -> DriverError:
+    known = (meaning for codes, meaning in _MEANINGS.items() if code in codes)
+    kind, cause = next(known, ("transient", "the driver reports an error"))
+    first, dot, remedy = cause.partition(". ")
+    return DriverError(kind, f"{first} ({code}){dot}{remedy}", text)
