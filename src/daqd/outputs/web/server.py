@@ -12,6 +12,9 @@ from daqd.payloads import Status
 
 if TYPE_CHECKING:
     from daqd.signals import Snapshot, Stream
+    from daqd.storage.journal import Journal
+
+log = logging.getLogger(__name__)
 
 
 class WebServer:
@@ -23,15 +26,17 @@ class WebServer:
         status: Callable[[], Status],
         latest: "Callable[[], tuple[Stream, Snapshot] | None]",
         metrics: Callable[[], bytes],
+        journal: "Journal",
     ) -> None:
         self.url: str | None = None
         """Where the page is, once started; null when it is not served."""
         self.problem: str | None = None
-        self._settings = settings
-        self._views = (status, latest, metrics)
+        self._settings, self._journal = settings, journal
+        self._status, self._latest, self._metrics = status, latest, metrics
         self._connections: dict[int, Any] = {}
         self._server: Any = None
-        self._thread: threading.Thread | None = None
+        self._threads: list[threading.Thread] = []
+        self._stopping = threading.Event()
 
     def start(self) -> None:
         host, port = self._settings.web.host, self._settings.web.port
@@ -39,7 +44,9 @@ class WebServer:
             return
         import waitress
 
+        from daqd.outputs.web.glance import Glance
         from daqd.outputs.web.routes import application
+        from daqd.outputs.web.views import Views
 
         try:
             listener = _listen(host, port)
@@ -52,29 +59,52 @@ class WebServer:
         if port and granted != port:
             self.problem = f"port {port} is in use, so the page is at {self.url}; set another web.port"
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # Requests waiting their turn are normal.
+        glance = Glance(self._settings, self._status, self._journal)
+        views = Views(self._settings, self._journal, self._latest)
         self._server = waitress.create_server(
-            application(self._settings, *self._views),
+            application(self._settings.web, lambda: glance.now(self._result_every_s()), views, self._metrics),
             map=self._connections,
             sockets=[listener],
-            threads=3,
+            threads=6,
             ident="daqd",
             max_request_header_size=65_536,
             max_request_body_size=1024,
             outbuf_overflow=16_000_000,  # Answers stay in memory, so a full disk does not stop the page.
             asyncore_use_poll=True,
         )
-        self._thread = threading.Thread(target=self._server.run, name="web", daemon=True)
-        self._thread.start()
+        self._threads = [
+            threading.Thread(target=self._server.run, name="web", daemon=True),
+            threading.Thread(target=self._each_second, args=[glance.look], name="web-ages", daemon=True),
+        ]
+        for thread in self._threads:
+            thread.start()
 
     def stop(self) -> None:
-        if self._thread is None:
+        if not self._threads:
             return
         from waitress.wasyncore import close_all
 
-        self._server.task_dispatcher.shutdown(timeout=1)
+        self._stopping.set()
+        self._server.task_dispatcher.shutdown(timeout=0.5)
         self._server.trigger.pull_trigger(lambda: close_all(self._connections))
-        self._thread.join(timeout=1)
-        self._thread = None
+        while self._threads:
+            self._threads.pop().join(timeout=0.5)
+
+    def _each_second(self, look: Callable[[], object]) -> None:
+        while not self._stopping.wait(1):
+            try:
+                look()
+            except Exception:
+                log.debug("The page could not read the daemon's status", exc_info=True)
+
+    def _result_every_s(self) -> float:
+        """How often a result is due, by the clock on the wall."""
+        settings, latest = self._settings, self._latest()
+        if settings.source == "replay":
+            return (latest[1].period_s if latest else settings.snapshot.interval_s) / settings.replay.speed
+        return settings.snapshot.interval_s / (
+            settings.simulator.speed if settings.source == "simulated" else 1
+        )
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -31,16 +31,16 @@ function draw(id, x, lines, { y = {}, yAxis = {}, marks = () => {}, onZoom, lege
   const labels = lines.map((line) => line.label + line.colour).join();
   const old = plots.get(id);
   if (old?.labels === labels) {
-    old.marks = marks;
+    Object.assign(old, { marks, onZoom });
     const zoomed = !onZoom && old.plot.scales.x.max - old.plot.scales.x.min < old.plot.data[0].at(-1) - old.plot.data[0][0];
     old.plot.setData(data, !zoomed);
     return old.plot.redraw();
   }
   old?.plot.destroy();
-  const entry = { labels, marks };
+  const entry = { labels, marks, onZoom };
   const zoom = (plot) => {
     const { left, width } = plot.select;
-    if (width > 5) onZoom([plot.posToVal(left, "x"), plot.posToVal(left + width, "x")]);
+    if (width > 5) entry.onZoom([plot.posToIdx(left), plot.posToIdx(left + width)]);
     plot.setSelect({ width: 0, height: 0 }, false);
   };
   const options = {
@@ -101,7 +101,7 @@ export function showTrends(trends, selected, onZoom) {
       colour: CHANNEL_COLOURS[n % CHANNEL_COLOURS.length],
       values: channel[field],
     }));
-  const common = { marks, onZoom };
+  const common = { marks, onZoom: (points) => onZoom(points?.map((point) => trends.seq[point])) };
   const log = { ...common, y: { distr: 3, range: decades }, yAxis: { splits: logTicks, filter: (_, t) => t } };
   const health = { ...common, y: { range: [-2, 102] }, yAxis: { splits: () => [0, 30, 70, 100] } };
   draw("health", trends.time, lines("health"), health);

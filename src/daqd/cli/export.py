@@ -1,0 +1,90 @@
+"""`daqd export`."""
+
+import sys
+from datetime import UTC, datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from daqd.cli.options import Config, Overrides, Simulate
+from daqd.errors import InputError
+
+
+class What(StrEnum):
+    results = "results"
+    events = "events"
+    waveforms = "waveforms"
+
+
+class Format(StrEnum):
+    csv = "csv"
+    jsonl = "jsonl"
+    tdms = "tdms"
+
+
+def export(
+    what: Annotated[What, Argument(help="What to export.")] = What.results,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Where to. [default: standard output]")
+    ] = None,
+    form: Annotated[Format | None, Option("--format", help="[default: the file's suffix, else csv]")] = None,
+    run: Annotated[
+        str | None,
+        Option("--run", metavar="NAME", help="[default: the current run, or all that the times touch]"),
+    ] = None,
+    since: Annotated[
+        str | None, Option("--since", metavar="TIME", help="UTC, unless it has an offset such as +01:00.")
+    ] = None,
+    until: Annotated[
+        str | None, Option("--until", metavar="TIME", help="Included; a date alone means that day's end.")
+    ] = None,
+    config: Config = None,
+    simulate: Simulate = False,
+    overrides: Overrides = None,
+) -> None:
+    """Write results or events as CSV or JSON Lines, or waveforms as TDMS or CSV. The daemon need not run.
+
+    \b
+    Examples:
+      daqd export --output results.csv
+      daqd export events --format jsonl --since yesterday
+      daqd export waveforms --since '2026-03-04 14:30' --until '2026-03-04 15:00' --output knock.tdms
+    """
+    from daqd.cli.terminal import progress
+    from daqd.config.loading import archive_path, journal_path, load_settings
+    from daqd.outputs.export.selection import Selection
+    from daqd.outputs.export.tables import write_table
+    from daqd.outputs.export.times import parse_range
+    from daqd.outputs.words import counted
+    from daqd.payloads import Event, Result
+    from daqd.storage.history import History
+
+    form = _chosen_format(what, form, output)
+    times = parse_range(since, until, datetime.now(UTC))
+    settings = load_settings(config, overrides, simulate)
+    selection = Selection(History(journal_path(settings)), run, *times)
+    if what is What.waveforms:
+        from daqd.outputs.destination import replacing_file
+        from daqd.recordings.writers import write_csv, write_tdms
+
+        if output is None:
+            raise InputError("waveforms need a file: add --output waveforms.tdms, or waveforms.csv")
+        waveforms = progress(selection.waveforms(archive_path(settings)), "Exporting")
+        with replacing_file(output) as partial:
+            count = (write_tdms if form is Format.tdms else write_csv)(partial, waveforms)
+    else:
+        payloads = selection.results() if what is What.results else selection.events()
+        kind = Result if what is What.results else Event
+        count = write_table(output, progress(payloads, "Exporting") if output else payloads, kind, form)
+    print(f"Exported {counted(count, what.value.removesuffix('s'))} of {selection}.", file=sys.stderr)
+
+
+def _chosen_format(what: What, asked: Format | None, output: Path | None) -> Format:
+    allowed = (Format.tdms, Format.csv) if what is What.waveforms else (Format.csv, Format.jsonl)
+    suffix = output.suffix.lower().removeprefix(".") if output else ""
+    chosen = asked or {"json": "jsonl", "ndjson": "jsonl", "": allowed[0]}.get(suffix, suffix)
+    if chosen not in allowed:
+        raise InputError(f"{what} can be written as {' or '.join(allowed)}, not as {chosen}: see --format")
+    return Format(chosen)

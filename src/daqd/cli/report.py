@@ -1,0 +1,41 @@
+"""`daqd report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from daqd.cli.options import Config, Features, Overrides, Simulate
+
+
+def report(
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="Where to write it. [default: report-RUN.html]"),
+    ] = None,
+    run: Annotated[str | None, Option("--run", metavar="NAME", help="An earlier run.")] = None,
+    features: Features = False,
+    config: Config = None,
+    simulate: Simulate = False,
+    overrides: Overrides = None,
+) -> None:
+    """Write a run's report as one printable HTML file, and print its conclusion. The daemon need not run.
+
+    \b
+    Examples:
+      daqd report
+      daqd report --simulate --features --output life.html
+    """
+    from daqd.config.loading import archive_path, journal_path, load_settings
+    from daqd.storage.history import History
+
+    settings = load_settings(config, overrides, simulate)
+    history = History(journal_path(settings))
+    name = history.run(run).name
+
+    from daqd.outputs.report.run import write_run_report
+    from daqd.recordings.archived import ArchivedRun
+
+    path = output or Path(f"report-{name}.html")
+    print(write_run_report(path, history, name, ArchivedRun(archive_path(settings) / name).read, features))
+    print(f"The report is in {path}.")

@@ -1,0 +1,1 @@
+"""A run's results, events and waveforms as files for other tools."""

@@ -1,0 +1,74 @@
+"""The part of the record that an export asks for."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from daqd.errors import InputError
+from daqd.outputs.words import listed, utc
+from daqd.storage.history import History, Span
+
+if TYPE_CHECKING:
+    from daqd.signals import Snapshot, Stream
+
+T = TypeVar("T")
+
+
+class Selection:
+    """The run named; else every run that has something between the times; else the current run."""
+
+    def __init__(
+        self, history: History, run: str | None, since: datetime | None, until: datetime | None
+    ) -> None:
+        self._history = history
+        self._start, self._end = since and since.timestamp(), until and until.timestamp()
+        self._runs = [history.run(run)]
+        if run is None and (since or until):
+            self._runs = history.runs()
+        self._found: list[str] = []
+
+    def results(self) -> Iterator[bytes]:
+        span = Span(start=self._start, end=self._end)
+        return self._some("results", lambda run: self._history.results(run, span))
+
+    def events(self) -> Iterator[bytes]:
+        """There may be none: that is an answer, where no results or waveforms is a mistake."""
+        for run in self._runs:
+            events = [event for event in self._history.events(run.name) if self._covers(event.time)]
+            self._found += [run.name] * bool(events)
+            yield from (event.model_dump_json().encode() for event in events)
+
+    def waveforms(self, archive: Path) -> "Iterator[tuple[Stream, Snapshot]]":
+        from daqd.recordings.archived import ArchivedRun
+
+        return self._some("waveforms", lambda run: ArchivedRun(archive / run).between(self._start, self._end))
+
+    def __str__(self) -> str:
+        names = self._found or [run.name for run in self._runs]
+        runs = f"run{'s' * (len(names) > 1)} {listed(names)}" if len(names) < 4 else f"{len(names)} runs"
+        since = f" from {utc(self._start)} UTC" if self._start is not None else ""
+        return runs + since + (f" until {utc(self._end)} UTC" if self._end is not None else "")
+
+    def _covers(self, time: datetime) -> bool:
+        seconds = time.timestamp()
+        return (self._start is None or self._start <= seconds) and (self._end is None or seconds <= self._end)
+
+    def _some(self, what: str, read: Callable[[str], Iterator[T]]) -> Iterator[T]:
+        """Refuses before anything is written if there is nothing to write."""
+
+        def each() -> Iterator[T]:
+            for run in self._runs:
+                items = read(run.name)
+                for first in items:
+                    self._found.append(run.name)
+                    yield first
+                    yield from items
+
+        items = each()
+        for first in items:
+            return chain([first], items)
+        ends = [run.last_time for run in self._runs if run.last_time is not None]
+        held = f"; there are results up to {utc(max(ends))} UTC" if ends else ""
+        raise InputError(f"there are no {what} in {self}{held}")

@@ -1,0 +1,123 @@
+"""A run in one sentence, and what its reader should know besides."""
+
+import re
+
+from daqd.outputs.report.story import Row, Story, leading, stories
+from daqd.outputs.words import (
+    SENSOR_FAULTS,
+    a_fault,
+    as_clause,
+    capital,
+    counted,
+    duration,
+    is_dated,
+    listed,
+    utc,
+)
+from daqd.payloads import Event
+from daqd.storage.history import History, RunRecord
+
+
+def conclusion(history: History, run: str) -> str:
+    """At which sensor, which part, since when and on what evidence; or why there is nothing to say."""
+    events = history.events(run)
+    return sentence(history.run(run), stories(history, run, events), events)
+
+
+def sentence(run: RunRecord, channels: list[Story], events: list[Event]) -> str:
+    lead = leading(channels)
+    clauses = _damage(lead) if lead else _no_damage(channels)
+    if trip := next((event for event in events if event.kind == "trip" and event.level == "alarm"), None):
+        clauses.append(f"the rig tripped at {utc(trip.time)} UTC")
+    text = "; ".join(clauses) + "."
+    return f"In this simulation, {text}" if run.source == "simulated" else capital(text)
+
+
+def remarks(channels: list[Story], events: list[Event]) -> list[str]:
+    """What the sentence leaves out: the other sensors, and whatever limits its worth."""
+    lead, said = leading(channels), []
+    if others := [
+        f"{s.channel} from snapshot {s.onset.seq:,}" for s in channels if s.onset and s is not lead
+    ]:
+        said.append(
+            f"Also warning: {listed(others)}. Vibration carries along a shaft, "
+            "so this may be the same damage heard from further away."
+        )
+    if lead:
+        said += [f"{capital(clause)}." for clause in _doubts(channels)]
+    said += [event.message for event in events if event.kind == "note"][:8]
+    if gaps := [event.duration_s or 0 for event in events if event.kind == "gap"]:
+        said.append(f"Samples are missing for {duration(sum(gaps))}, in {counted(len(gaps), 'gap')}.")
+    return said
+
+
+def when(row: Row) -> str:
+    snapshot = f"snapshot {row.seq:,}"
+    return f"{utc(row.time)[:-3]} UTC ({snapshot})" if is_dated(row.time) else snapshot
+
+
+def _damage(story: Story) -> list[str]:
+    sensor = f"sensor {story.channel}" + (f" ({story.latest.location})" if story.latest.location else "")
+    what = a_fault(story.fault) if story.fault else "bearing damage, with no part named,"
+    if story.onset is None:
+        count = counted(len(story.namings), "snapshot")
+        return [
+            f"{sensor} shows signs of {what} in {count} since {when(story.namings[0])}, but gives no warning"
+        ]
+    failure = story.failure if story.stage == "failure" else None
+    course = f"reached failure at {when(failure)}" if failure else "is degraded"
+    clauses = [f"{sensor} has shown {what} since {when(story.onset)} and {course}"]
+    if story.warning:
+        reason = re.fullmatch(r"\w+ at \S+: (.*)\. Seen .*", story.warning.message, re.DOTALL)
+        clauses.append(
+            f"the warning came because {as_clause(reason[1] if reason else story.warning.message)}"
+        )
+    if story.fault:
+        clauses.append(
+            f"that part is named in {len(story.namings):,} of {counted(len(story.warned), 'snapshot')} since"
+        )
+    return clauses
+
+
+def _no_damage(channels: list[Story]) -> list[str]:
+    if not channels:
+        return ["nothing can be concluded, because no snapshot has been recorded"]
+    clauses = []
+    if normal := [story for story in channels if story.stage == "normal"]:
+        last = min((story.judged[-1] for story in normal), key=lambda row: row.seq)
+        clauses.append(
+            f"no damage shows at {_sensors(normal)} up to {when(last)}, after "
+            f"{duration(3600 * last.running_hours)} of running: nothing stands above the baseline"
+        )
+    if learning := [story for story in channels if story.stage == "learning"]:
+        share = min(story.judged[-1].baseline_progress for story in learning)
+        clauses.append(
+            f"it is too early to conclude at {_sensors(learning)}: "
+            f"the baseline is {int(100 * share)}% learned, with no warning so far"
+        )
+    return clauses + _doubts(channels)
+
+
+def _doubts(channels: list[Story]) -> list[str]:
+    """Clauses for sensors that went unjudged, warned briefly, or have a doubtful baseline."""
+    groups: dict[str, list[Story]] = {}
+    for story in channels:
+        latest, doubts = story.latest, []
+        cause = SENSOR_FAULTS.get(latest.sensor) or f"machine {latest.machine}"
+        if not story.judged:
+            doubts.append(f"nothing could be judged at {{}} ({cause})")
+        elif story.judged[-1].seq < max(other.latest.seq for other in channels):
+            doubts.append(f"nothing was judged at {{}} after snapshot {story.judged[-1].seq:,} ({cause})")
+        elif 2 * len(story.judged) < story.snapshots:
+            doubts.append("most snapshots could not be judged at {}")
+        if latest.worst_stage in ("degraded", "failure") and not story.warned:
+            doubts.append("a brief warning at {} was withdrawn")
+        if latest.baseline_late:
+            doubts.append("the baseline of {} was begun late and may include wear")
+        for doubt in doubts:
+            groups.setdefault(doubt, []).append(story)
+    return [doubt.format(_sensors(group)) for doubt, group in groups.items()]
+
+
+def _sensors(channels: list[Story]) -> str:
+    return f"sensor{'s' * (len(channels) > 1)} {listed([story.channel for story in channels])}"

@@ -1,0 +1,126 @@
+"""The report of one run."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from daqd.outputs.report.conclusion import remarks, sentence, when
+from daqd.outputs.report.document import embedded, plot_style, write_document
+from daqd.outputs.report.life_plots import channel_figure, trends_figure
+from daqd.outputs.report.signal_plots import (
+    components_figure,
+    condition_colour,
+    signal_figure,
+    singular_spectra_figure,
+)
+from daqd.outputs.report.story import Row, Story, leading, stories
+from daqd.outputs.traces import defect_lines, impact_band, is_plottable
+from daqd.outputs.trends import Trends
+from daqd.payloads import Result
+from daqd.signals import Floats, Snapshot, Stream
+from daqd.storage.history import History
+
+Waveforms = Callable[[int], tuple[Stream, Snapshot] | None]
+
+_SECTIONS = {
+    "ni": ("rate_hz", "channels", "ni", "trip"),
+    "simulated": ("rate_hz", "channels", "simulator", "trip"),
+    "replay": ("replay",),
+}
+_ANALYSIS_SECTIONS = ("machine", "snapshot", "baseline", "stages", "diagnosis")
+"""Only settings that shape the results are printed, so a report can be passed on: it names no broker."""
+
+
+class Example(NamedTuple):
+    """One waveform that stands for a condition."""
+
+    name: str
+    row: Row
+    result: Result
+    signal: Floats
+    rate_hz: float
+
+    @property
+    def rpm(self) -> float | None:
+        return self.result.rpm or self.result.point_rpm
+
+
+def write_run_report(
+    path: Path, history: History, run: str, waveform: Waveforms, features: bool = False
+) -> str:
+    """Returns the conclusion.
+
+    `waveform(seq)` gives a snapshot's samples, if they were kept. `features` adds the aids to choosing them.
+    """
+    record, events = history.run(run), history.events(run)
+    channels = stories(history, run, events)
+    settings = json.loads(record.settings_json)
+    lead = leading(channels) or max(channels, key=lambda story: len(story.judged), default=None)
+    trends = Trends(history, run)
+    trends.extend(record.snapshots)
+    figures: dict[str, Any] = {"trends": None, "channels": [], "examples": []}
+    aids = None
+    if lead and len(trends.axis()):
+        examples = _examples(history, run, lead, waveform)
+        with plot_style():
+            if trends.axis()[-1] > trends.axis()[0]:
+                figures["trends"] = embedded(trends_figure(trends, trends.marks(events), lead.channel))
+            for story in channels:
+                if figure := channel_figure(story, history.spectra(run, story.channel)):
+                    figures["channels"].append((story.channel, embedded(figure)))
+            figures["examples"] = _drawn(examples, settings.get("machine", {}).get("bearing"))
+            if features and examples:
+                aids = {
+                    "spectra": embedded(singular_spectra_figure({e.name: e.signal for e in examples})),
+                    "components": [
+                        (e.name, embedded(components_figure(e.signal, e.rate_hz))) for e in examples
+                    ],
+                }
+    conclusion = sentence(record, channels, events)
+    write_document(
+        path,
+        "run.html",
+        {key: settings.get(key) for key in (*_SECTIONS[record.source], *_ANALYSIS_SECTIONS)},
+        run=record,
+        conclusion=conclusion,
+        remarks=remarks(channels, events),
+        channels=channels,
+        lead=lead,
+        times=trends.axis(),
+        when=when,
+        figures=figures,
+        features=features,
+        aids=aids,
+        gaps=[event for event in events if event.kind == "gap"],
+        events=[event for event in events if event.kind != "gap"],
+    )
+    return conclusion
+
+
+def _examples(history: History, run: str, story: Story, waveform: Waveforms) -> list[Example]:
+    """For each condition, the first of its snapshots whose waveform is still there."""
+    examples = []
+    for name, rows in story.conditions(count=64).items():
+        for row in rows:
+            kept = waveform(row.seq)
+            if kept is None or story.channel not in kept[0].channels:
+                continue
+            signal = kept[1].samples[kept[0].channels.index(story.channel)]
+            if is_plottable(signal) and (result := history.result(run, story.channel, row.seq)):
+                examples.append(Example(name, row, result, signal, kept[0].rate_hz))
+                break
+    return examples
+
+
+def _drawn(examples: list[Example], bearing: str | None) -> list[tuple[Example, str]]:
+    """So that they compare, all are demodulated in the band that suits the first after the baseline."""
+    drawn = []
+    for example in examples:
+        guide = examples[:2][-1] if example.rate_hz == examples[:2][-1].rate_hz else example
+        band = impact_band(guide.signal, guide.rate_hz, guide.rpm, bearing)
+        lines_hz, colour = defect_lines(example.rpm, bearing), condition_colour(example.name)
+        drawn.append(
+            (example, embedded(signal_figure(example.signal, example.rate_hz, band, lines_hz, colour)))
+        )
+    return drawn

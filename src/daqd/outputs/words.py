@@ -1,0 +1,73 @@
+"""How the page and the report put states, parts and times into words."""
+
+import re
+from datetime import UTC, datetime
+
+from daqd.payloads import SourceKind, moment
+
+SOURCE_LABELS: dict[SourceKind, str | None] = {
+    "ni": None,
+    "simulated": "Simulated data: no real bearing is being measured",
+    "replay": "Replayed recording: not a live measurement",
+}
+SENSOR_FAULTS = {
+    "flat": "flat line",
+    "open": "open circuit",
+    "short": "short circuit",
+    "clipping": "clipping",
+    "settling": "settling",
+    "nonfinite": "samples that are not numbers",
+    "missing": "samples missing",
+}
+_PARTS = {"outer": "outer race", "inner": "inner race", "ball": "ball", "cage": "cage"}
+
+
+def is_named(fault: str | None) -> bool:
+    return fault not in (None, "none", "unclear")
+
+
+def fault_name(fault: str | None, severity: str | None = None) -> str:
+    """Such as `outer race fault (L2)`. A model's own label stays as it is."""
+    if fault is None or not is_named(fault):
+        return {None: "not assessed", "none": "no fault found"}.get(fault, "part unclear")
+    return f"{_PARTS.get(fault, fault)} fault" + (f" ({severity})" if severity else "")
+
+
+def a_fault(fault: str) -> str:
+    return f"{'an' if fault[:1] in 'aeiou' else 'a'} {fault_name(fault)}"
+
+
+def as_clause(sentences: str) -> str:
+    """Sentences reworded to stand inside another."""
+    parts = [part.removesuffix(".") for part in re.split(r"[.;] ", sentences)]
+    return ", and ".join(re.sub(r"^[A-Z](?=[a-z ])", lambda first: first[0].lower(), part) for part in parts)
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def utc(time: datetime | float) -> str:
+    when = time if isinstance(time, datetime) else moment(time)
+    return f"{when.astimezone(UTC):%Y-%m-%d %H:%M:%S}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.3g} s"
+    if seconds < 7200:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h" if seconds < 100 * 3600 else f"{seconds / 86_400:.1f} days"
+
+
+def listed(words: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def is_dated(seconds: float) -> bool:
+    """Recordings with no date count from 1970."""
+    return moment(seconds).year > 1979
