@@ -1,7 +1,25 @@
 """Settings of the replay source."""
 
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, PositiveFloat
+
 from daqd.config.section import Section
 
 
+def _joined(value: Any) -> Any:
+    return ",".join(map(str, value)) if isinstance(value, list | tuple) else value
+
+
 class ReplaySettings(Section):
-    pass
+    path: Path | None = None
+    """A folder of snapshot files, one long file, or a run's folder in the waveform archive."""
+    rate_hz: PositiveFloat | None = None
+    """Sample rate, where the files have none."""
+    channels: Annotated[str | None, BeforeValidator(_joined)] = None
+    """Names or 1-based column numbers; null takes every column of vibration."""
+    interval_s: PositiveFloat | None = None
+    """Seconds from one file to the next, or the length of a long file's snapshots; null works it out."""
+    speed: PositiveFloat | None = None
+    """Times real time; null is as fast as the snapshots are scored."""

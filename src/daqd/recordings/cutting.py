@@ -14,7 +14,7 @@ _ENOUGH_SNAPSHOTS = 600
 
 
 def default_interval_s(length: int, rate_hz: float) -> float:
-    """The longest of a minute, ten seconds and a second that leaves enough snapshots to learn and to judge."""
+    """The longest of a minute, ten seconds and a second that gives enough snapshots to learn and judge."""
     fitting = (seconds for seconds in (60.0, 10.0) if length / rate_hz / seconds >= _ENOUGH_SNAPSHOTS)
     return max(next(fitting, 1.0), float(np.ceil(_SHORTEST_SNAPSHOT / rate_hz)))
 

@@ -1,11 +1,13 @@
 """A recorded life, as snapshots: a folder of files, one long file, or a run in the waveform archive."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from daqd.errors import InputError
+from daqd.recordings.archived import ArchivedLife, ArchivedRun
+from daqd.recordings.reader import blaming
 from daqd.recordings.series import Series
 from daqd.signals import Snapshot, Stream
 
@@ -16,6 +18,8 @@ class Life(Protocol):
     """How many snapshots to expect, for a progress bar. Bad files and pauses change it."""
     notes: tuple[str, ...]
     """What the user should know about how it is read."""
+    settings: Mapping[str, Mapping[str, Any]]
+    """For an archived run, the sections of the settings with which it was scored."""
 
     def snapshots(self, start: int = 0) -> Generator[Snapshot, None, None]:
         """The snapshots from number `start` on, in bounded memory. Close it to stop early."""
@@ -30,4 +34,8 @@ def open_life(
     """`interval_s` is the time from one file to the next, or the length of a long file's snapshots."""
     if interval_s is not None and not 1e-3 <= interval_s <= 1e7:
         raise InputError(f"{interval_s:g} s cannot be the interval between snapshots")
+    with blaming(Path(path)):
+        archived = ArchivedRun(Path(path)).kept()
+    if archived:
+        return ArchivedLife(archived, rate_hz, channels)
     return Series(Path(path), rate_hz, channels, interval_s)

@@ -74,7 +74,7 @@ class WaveformFile:
             self._chosen: list[int] = self._same_as(like) if like else self._choose(channels)
             self._check_choice()
             first = columns[self._chosen[0]]
-            self.rate_hz: float = _agreed_rate(first.rate_hz or self._axis.rate_hz, rate_hz, like)
+            self.rate_hz: float = agreed_rate(first.rate_hz or self._axis.rate_hz, rate_hz, like)
         self.channels = tuple(self._names[number] for number in self._chosen)
         self.length = min(columns[number].length for number in self._chosen)
         self.time = self._axis.time if first.time is None else first.time
@@ -164,7 +164,7 @@ class WaveformFile:
             yield f"The channels differ in length; all are cut to {self.length:,} samples."
 
 
-def _agreed_rate(stated: float | None, given: float | None, like: WaveformFile | None) -> float:
+def agreed_rate(stated: float | None, given: float | None, like: WaveformFile | None = None) -> float:
     if stated is not None and not 1 <= stated <= 1e8:
         raise InputError(f"its samples are {1 / stated:g} s apart, which is no vibration waveform")
     rate_hz = like.rate_hz if like else given or stated

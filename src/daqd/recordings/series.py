@@ -1,16 +1,18 @@
 """A life that is stored as a series of files, or as one long file."""
 
 from collections import Counter
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice, pairwise
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import numpy as np
 
 from daqd.errors import InputError
 from daqd.recordings.ahead import ahead
+from daqd.recordings.contents import Piece
 from daqd.recordings.cutting import LARGEST_SNAPSHOT, count_cuts, cut, default_interval_s
 from daqd.recordings.folder import Entry, list_life
 from daqd.recordings.reader import WaveformFile
@@ -39,6 +41,7 @@ class Series:
         self._in_folder = path.is_dir()
         self._entries: list[Entry] = [Entry(path)]
         self.notes: tuple[str, ...] = ()
+        self.settings: Mapping[str, Mapping[str, Any]] = {}
         if self._in_folder:
             self._entries, self.notes = list_life(path)
         opened = self._open_first(rate_hz, channels)
@@ -131,6 +134,14 @@ class Series:
                 period_s = duration_s
                 if following is None and len(self._entries) > 1:
                     period_s = max(duration_s, begin + self._interval_s - time)
+                # A file of bursts, one per interval, pauses by design.
+                spaced = following is not None and following.pause_s > duration_s
+                if (
+                    following is not None
+                    and spaced
+                    and duration_s + following.pause_s < 1.5 * self._interval_s
+                ):
+                    period_s, following = duration_s + following.pause_s, Piece(following.samples)
                 yield Snapshot(piece.samples, time, period_s, gaps)
                 count, time, latest, gaps = count + 1, time + period_s, time, ()
                 piece = following

@@ -15,7 +15,8 @@ OPENING_BYTES = 65_536
 Kind: TypeAlias = Literal["number", "text", "empty"]
 
 _RATE = re.compile(
-    r"(?:\bsampl\w*[ _-]?(?:rate|freq\w*)|\bfs\b|\brate_hz)\W*(k?hz)?\W*?(\d[\d.]*(?:,\d+)?(?:e\+?\d+)?) ?(k?hz)?",
+    r"(?:\bsampl\w*[ _-]?(?:rate|freq\w*)|\bfs\b|\brate_hz)\W*(k?hz)?\W*?"
+    r"(\d[\d.]*(?:,\d+)?(?:e\+?\d+)?) ?(k?hz)?",
     re.I,
 )
 _UNIT = re.compile(r"\bunits?\b[\s:=,;\"]+([^\s,;\"]+)[\s,;\"]*$", re.I)
@@ -100,7 +101,7 @@ def _kind(cells: tuple[str, ...]) -> Kind:
 
 
 def _is_row(cells: list[str], model: list[str], kinds: list[Kind]) -> bool:
-    """A row with some numbers among its samples is one, so that a damaged first row is not taken for titles."""
+    """A line with some numbers counts as one, so that a damaged first row is not taken for titles."""
     if any(cells[len(kinds) :]) or not any(map(is_number, cells)):
         return False
     if len(cells) < len(kinds) and kinds[len(cells)] != "empty":

@@ -1,6 +1,7 @@
 """NumPy's archives of named arrays. Pickled objects are never loaded."""
 
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 
@@ -12,6 +13,6 @@ from daqd.recordings.formats.variables import from_variables
 
 def contents(path: Path) -> Contents:
     with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-        if sum(member.file_size for member in archive.zip.infolist()) > LARGEST_LOADED_MB * 1e6:
+        if sum(member.file_size for member in ZipFile(file).infolist()) > LARGEST_LOADED_MB * 1e6:
             raise InputError(f"it unpacks to more than {LARGEST_LOADED_MB} MB. Save it as .npy")
         return from_variables((name, archive[name]) for name in archive.files)

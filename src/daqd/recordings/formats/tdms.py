@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -11,13 +12,21 @@ from nptdms import TdmsFile
 from nptdms.log import log_manager
 
 from daqd.recordings.contents import HEAD, Column, Contents, Piece, spans
+from daqd.recordings.formats.tdms_chunks import shorten_chunks
 
 log_manager.set_level(logging.ERROR)
 
 
+@contextmanager
+def opened(path: Path) -> Iterator[Any]:
+    with path.open("rb") as stream, TdmsFile.open(stream) as file:
+        shorten_chunks(file)
+        yield file
+
+
 def contents(path: Path) -> Contents:
     def read(wanted: Sequence[int]) -> Iterator[Piece]:
-        with path.open("rb") as stream, TdmsFile.open(stream) as file:
+        with opened(path) as file:
             end = None
             for part in _parts(file):
                 channels = [part[number] for number in wanted]
@@ -31,7 +40,7 @@ def contents(path: Path) -> Contents:
                     yield Piece(np.stack([channel[span] for channel in channels]), pause_s)
                     pause_s = 0.0
 
-    with path.open("rb") as stream, TdmsFile.open(stream) as file:
+    with opened(path) as file:
         parts = _parts(file)
         names = [channel.name for channel in parts[0]]
         columns = [

@@ -1,0 +1,132 @@
+"""Reading a run from the waveform archive: by number, by time, or as a life. Nothing here writes."""
+
+import logging
+import os
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from daqd.errors import InputError
+from daqd.recordings.ahead import ahead
+from daqd.recordings.archivefile import ROUTINE_SAMPLES, Kept, Label, NewerFormatError, read_waveform
+from daqd.recordings.channels import asked_for
+from daqd.recordings.contents import Column
+from daqd.recordings.reader import agreed_rate, blaming
+from daqd.signals import Gap, Snapshot, Stream
+
+log = logging.getLogger(__name__)
+
+
+class ArchivedRun:
+    """The folder is listed once, when first needed."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    @cached_property
+    def _by_seq(self) -> dict[int, Kept]:
+        found: list[Kept | None] = []
+        with suppress(FileNotFoundError, NotADirectoryError):
+            found = [Kept.named(self._folder, entry.name) for entry in os.scandir(self._folder)]
+        # A crash can leave a routine file beside the whole interval that replaces it.
+        ranked = sorted(filter(None, found), key=lambda kept: (kept.seq, kept.kind != "routine"))
+        return {kept.seq: kept for kept in ranked}
+
+    def kept(self) -> list[Kept]:
+        return list(self._by_seq.values())
+
+    def read(self, seq: int) -> tuple[Stream, Snapshot] | None:
+        """None where the waveform was thinned, lost or damaged."""
+        if seq not in self._by_seq:
+            return None
+        try:
+            label, samples = read_waveform(self._by_seq[seq].path)
+        except NewerFormatError:
+            raise
+        except InputError as error:
+            log.warning("skipped %s", error)
+            return None
+        return label.stream, label.snapshot(samples)
+
+    def between(self, since: float | None, until: float | None) -> Iterator[tuple[Stream, Snapshot]]:
+        """The waveforms with samples that begin in this range of time, ends included."""
+        for kept in self.kept():
+            if (since is None or since <= kept.time) and (until is None or kept.time <= until):
+                waveform = self.read(kept.seq)
+                if waveform and waveform[1].samples.size:
+                    yield waveform
+
+
+class ArchivedLife:
+    def __init__(self, files: list[Kept], rate_hz: float | None, channels: str | None) -> None:
+        self._files = files
+        self._first = label = _first_label(files)
+        recorded = label.stream
+        with blaming(files[0].folder):
+            agreed_rate(recorded.rate_hz, rate_hz)
+            columns = [Column(name) for name in recorded.channels]
+            self._rows = asked_for(channels, columns, recorded.channels) if channels else range(len(columns))
+        self.stream = replace(
+            recorded,
+            source="replay",
+            channels=tuple(recorded.channels[row] for row in self._rows),
+            range_g=tuple(recorded.range_g[row] for row in self._rows),
+        )
+        self.count: int | None = len(files)
+        self.settings: Mapping[str, Mapping[str, Any]] = label.settings
+        self.notes: tuple[str, ...] = ("This run was simulated.",) if recorded.source == "simulated" else ()
+        self._length = label.settings["snapshot"]["samples"]
+        # Snapshots of two lengths cannot be compared, so one routine waveform cuts them all.
+        if any(kept.kind == "routine" for kept in files) and (self._length or np.inf) > ROUTINE_SAMPLES:
+            self._length = ROUTINE_SAMPLES
+            self.notes += (f"Up to {ROUTINE_SAMPLES:,} samples of each snapshot were kept and are scored.",)
+
+    def snapshots(self, start: int = 0) -> Generator[Snapshot, None, None]:
+        return ahead(islice(self._read(), start, None))
+
+    def _read(self) -> Iterator[Snapshot]:
+        causes: list[str] = []
+        due, seq = self._files[0].time, self._files[0].seq
+        for kept in self._files:
+            if kept.seq > seq:
+                causes.append(f"the archive lacks {kept.seq - seq} of the run's snapshots")
+            seq = kept.seq + 1
+            try:
+                label, samples = read_waveform(kept.path)
+                if label.stream != self._first.stream:
+                    raise InputError(
+                        f"{kept.path}: its channels, rate or conditioning are not the run's first"
+                    )
+            except NewerFormatError:
+                raise
+            except InputError as error:
+                causes.append(str(error).replace(str(kept.path), f"skipped {kept.path.name}"))
+                continue
+            gaps = label.gaps
+            if causes:
+                end = gaps[0].start if gaps else label.time
+                gaps = (Gap(due, max(end - due, 0.0), "; ".join(causes[:3])), *gaps)
+            flags = {name: flag for name, flag in label.flags.items() if name in self.stream.channels}
+            yield Snapshot(samples[self._rows, : self._length], label.time, label.period_s, gaps, flags)
+            causes, due = [], label.time + label.period_s
+        if causes:
+            lost_s = max(self._files[-1].time + self._first.period_s - due, 0.0)
+            nothing = np.empty((len(self._rows), 0), np.float32)
+            yield Snapshot(nothing, due + lost_s, 0.0, (Gap(due, lost_s, "; ".join(causes[:3])),))
+
+
+def _first_label(files: list[Kept]) -> Label:
+    for kept in files[:-1]:
+        try:
+            return read_waveform(kept.path)[0]
+        except NewerFormatError:
+            raise
+        except InputError:
+            continue
+    return read_waveform(files[-1].path)[0]

@@ -1,0 +1,120 @@
+"""One file of the waveform archive: a snapshot as TDMS, with all that is needed to score it again."""
+
+import re
+import zlib
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any, BinaryIO, Literal, Self, TypeAlias, cast
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from daqd.errors import InputError
+from daqd.payloads import moment
+from daqd.recordings.reader import blaming
+from daqd.recordings.writers import tdms_channels
+from daqd.signals import DriverFlag, Gap, Samples, Snapshot, Stream
+
+VERSION = 1
+ROUTINE_SAMPLES = 20_480
+
+Kind: TypeAlias = Literal["routine", "whole", "baseline", "capture"]
+
+_GROUP = "vibration"
+_NAME = re.compile(r"(\d{7,})_(\d{8}T\d{6}\.\d{3}Z)_(routine|whole|baseline|capture)\.tdms")
+
+
+class NewerFormatError(InputError):
+    """A file that is sound, but that only a later daqd can read."""
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Kept:
+    """What a file's name says, so that a folder can be searched without opening its files."""
+
+    seq: int
+    time: float
+    kind: Kind
+    folder: Path
+
+    @property
+    def path(self) -> Path:
+        stamp = f"{moment(self.time):%Y%m%dT%H%M%S.%f}"[:-3]
+        return self.folder / f"{self.seq:07d}_{stamp}Z_{self.kind}.tdms"
+
+    @classmethod
+    def named(cls, folder: Path, name: str) -> Self | None:
+        if match := _NAME.fullmatch(name):
+            with suppress(ValueError):
+                time = datetime.fromisoformat(match[2]).timestamp()
+                return cls(int(match[1]), time, cast(Kind, match[3]), folder)
+        return None
+
+
+class Label(BaseModel):
+    """Everything but the samples. It is stored as JSON in the file's property `daqd`."""
+
+    model_config = ConfigDict(
+        frozen=True, defer_build=True, revalidate_instances="always", ser_json_inf_nan="constants"
+    )
+
+    rig: str
+    run: str
+    seq: int
+    stream: Stream
+    time: float
+    period_s: float
+    gaps: tuple[Gap, ...]
+    flags: dict[str, DriverFlag]
+    settings: dict[str, dict[str, Any]]
+    """The sections of the settings with which the run was scored."""
+
+    def snapshot(self, samples: Samples) -> Snapshot:
+        return Snapshot(samples, self.time, self.period_s, self.gaps, self.flags)
+
+
+def write_waveform(file: BinaryIO, label: Label, samples: Samples) -> None:
+    from nptdms import RootObject, TdmsWriter
+
+    text = label.model_dump_json()
+    properties = {
+        "name": f"{label.rig} {label.run} {label.seq} ({label.stream.source})",
+        "daqd_format": VERSION,
+        "daqd": text,
+        "daqd_crc32": _checksum(text, samples),
+    }
+    packed = samples.shape[1] > ROUTINE_SAMPLES
+    with TdmsWriter(file) as writer:
+        channels = tdms_channels(_GROUP, label.stream, label.snapshot(samples), packed)
+        writer.write_segment([RootObject(properties), *channels])
+
+
+def read_waveform(path: Path) -> tuple[Label, Samples]:
+    """Raises `InputError` for a file that is damaged in any way."""
+    from daqd.recordings.formats.tdms import opened
+
+    with blaming(path), opened(path) as file:
+        version = int(file.properties["daqd_format"])
+        if version <= VERSION:
+            text = file.properties["daqd"]
+            label = Label.model_validate_json(text)
+            channels = [file[_GROUP][name] for name in label.stream.channels]
+            if sum(map(len, channels)) > path.stat().st_size:
+                raise InputError("it is damaged: it claims more samples than it can hold")
+            samples = np.empty((len(channels), len(channels[0])), np.float32)
+            for row, channel in zip(samples, channels, strict=True):
+                row[:] = channel[:]
+            if _checksum(text, samples) != file.properties["daqd_crc32"]:
+                raise InputError("it is damaged: its checksum is wrong")
+            return label, samples
+    raise NewerFormatError(f"{path}: archive format {version} is newer than this daqd reads. Upgrade daqd")
+
+
+def _checksum(text: str, samples: Samples) -> str:
+    checksum = zlib.crc32(text.encode())
+    with np.errstate(invalid="ignore"):
+        for signal in samples:
+            checksum = zlib.crc32((signal + np.float32(0)).data, checksum)  # Codes have no negative zero.
+    return f"{checksum:08x}"

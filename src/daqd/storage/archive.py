@@ -1,0 +1,205 @@
+"""The waveform archive: a little of every interval, and whole intervals where something happened."""
+
+import math
+from collections import Counter, deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from daqd.config.settings import Settings
+from daqd.outcome import Outcome, Run
+from daqd.payloads import Event, EventKind, Level
+from daqd.recordings.archivefile import ROUTINE_SAMPLES, Kept, Kind, Label
+from daqd.signals import Samples, Snapshot, Stream
+from daqd.storage.archive_files import Shelf
+from daqd.storage.durable import write_atomically
+
+BASELINE_SHARES = (0.1, 0.5, 0.9)
+"""A whole interval is kept as learning passes each."""
+CHECKED_AT_START = 4
+SCORING_SECTIONS = {"snapshot", "baseline", "machine", "stages", "diagnosis"}
+
+
+@dataclass
+class _Held:
+    """An interval that is still in memory, and its file."""
+
+    label: Label
+    samples: Samples
+    kept: Kept | None = None
+    lost: bool = False
+    """Whether it is already counted as missing from a capture."""
+
+
+class Archive:
+    """For the scoring thread, apart from `capture`, `problem` and `losses`. Never raises for the disk."""
+
+    def __init__(self, folder: Path, settings: Settings, run: Run, stream: Stream) -> None:
+        self.problem: str | None = None
+        self.losses: dict[str, int] = {}
+        self._settings, self._run, self._stream = settings, run, stream
+        self._scoring = settings.model_dump(mode="json", include=SCORING_SECTIONS)
+        self._shelf = Shelf(folder / run.name, settings.archive.budget_gb, self._note_damage)
+        self._previous: _Held | None = None
+        self._current: _Held | None = None
+        self._requests: deque[tuple[str, float | None]] = deque()
+        self._notices: list[tuple[EventKind, Level, str]] = []
+        self._learned: dict[float | None, float] = {}
+        self._losses_before: Counter[str] = Counter()
+        self._told_of_thinning = False
+
+        self._marker = self._shelf.folder / "capture-until"
+        self._until_seq, self._until_time = -1, -math.inf
+        with suppress(OSError, ValueError):
+            self._until_seq = int(self._marker.read_bytes())
+        self._shelf.check(CHECKED_AT_START)
+
+    def keep(self, seq: int, snapshot: Snapshot) -> None:
+        """Write an interval before it is analysed. Its samples are held until the next one is judged."""
+        self._serve_requests()
+        label = Label(
+            rig=self._run.rig,
+            run=self._run.name,
+            seq=seq,
+            stream=self._stream,
+            time=snapshot.time,
+            period_s=snapshot.period_s,
+            gaps=snapshot.gaps,
+            flags=dict(snapshot.flags),
+            settings=self._scoring,
+        )
+        held = _Held(label, snapshot.samples)
+        self._previous, self._current = self._current, held
+        before = self.losses
+        if snapshot.time <= self._until_time:
+            self._capture_until(seq + 1)
+        if seq <= self._until_seq:
+            self._keep_whole(held, "capture")
+        elif self._settings.archive.continuous:
+            self._keep_whole(held, "whole")
+        if held.kept is None:
+            with self._losing("waveforms"):
+                held.kept = self._shelf.put(label, held.samples[:, :ROUTINE_SAMPLES], "routine")
+        if self.problem and self.losses == before:
+            lost = ", ".join(f"{n} {kind}" for kind, n in (Counter(before) - self._losses_before).items())
+            self._notices.append(
+                ("storage", "info", f"Waveforms are recorded again. Lost: {lost or 'none'}.")
+            )
+            self.problem = None
+        self._shelf.check(1)
+
+    def judged(self, seq: int, outcome: Outcome) -> None:
+        """Keep more of this interval and the one before, if the outcome calls for it."""
+        held = self._current
+        if held is None or held.label.seq != seq:
+            return
+        warnings = [
+            event
+            for event in outcome.events
+            if event.kind in ("stage", "fault", "trip") and event.level != "info"
+        ]
+        if warnings:
+            self._capture_until(seq + 1)
+            self._keep_both("capture")
+            onset = min(seq if event.onset_seq is None else event.onset_seq for event in warnings)
+            for kept in self._shelf.whole_since(onset - 1):
+                with self._losing(None):
+                    self._shelf.protect(kept, "capture")
+        elif outcome.abnormal:
+            self._keep_both("whole")
+        if self._passes_baseline_share(outcome):
+            self._keep_whole(held, "baseline")
+        self._previous = None
+
+    def capture(self, reason: str, time: float | None = None) -> None:
+        """Keep the interval before, the one in progress and the next. It waits for neither lock nor disk.
+
+        `time` is when it happened on the source's clock, which can be ahead of the scoring.
+        """
+        self._requests.append((reason, time))
+
+    def drain_events(self) -> list[Event]:
+        """What there is to report. Call it often: it also begins the captures that were asked for."""
+        self._serve_requests()
+        if self._shelf.thinned and not self._told_of_thinning:
+            self._told_of_thinning = True
+            message = (
+                "The waveform archive is out of room, so old routine waveforms are thinned. Captures stay."
+            )
+            self._notices.append(("storage", "info", message))
+        if self._current is None:
+            return []
+        label, notices, self._notices = self._current.label, self._notices, []
+        return [self._run.event(label.seq, label.time, *notice) for notice in notices]
+
+    def close(self) -> None:
+        self._serve_requests()
+
+    def _serve_requests(self) -> None:
+        while self._requests:
+            reason, time = self._requests.popleft()
+            first = self._current.label.seq if self._current else self._shelf.next_seq
+            self._until_time = max(self._until_time, -math.inf if time is None else time)
+            self._capture_until(first + (2 if self._current else 1))
+            self._keep_both("capture")
+            self._notices.append(
+                ("capture", "info", f"Whole waveforms are kept from snapshot {first}: {reason}")
+            )
+
+    def _capture_until(self, seq: int) -> None:
+        if seq > self._until_seq:
+            self._until_seq = seq
+            with self._losing(None):
+                self._shelf.open()
+                write_atomically(self._marker, b"%d\n" % seq)
+
+    def _keep_both(self, kind: Kind) -> None:
+        for held in (self._previous, self._current):
+            if held:
+                self._keep_whole(held, kind)
+
+    def _keep_whole(self, held: _Held, kind: Kind) -> None:
+        old = held.kept
+        if old and old.kind in (kind, "baseline", "capture"):
+            return
+        short = held.samples.shape[1] <= ROUTINE_SAMPLES
+        with self._losing(None if held.lost else "whole_waveforms"):
+            held.lost = True
+            if old and kind != "whole" and (short or old.kind == "whole") and old.path.exists():
+                held.kept = self._shelf.protect(old, kind)
+            else:
+                held.kept = self._shelf.put(held.label, held.samples, kind)
+                if old:
+                    self._shelf.remove(old)
+            held.lost = False
+
+    def _passes_baseline_share(self, outcome: Outcome) -> bool:
+        steady = [result for result in outcome.results if result.machine == "steady"]
+        if not steady:
+            return False
+        point, now = steady[0].point_rpm, max(result.baseline_progress for result in steady)
+        before = self._learned.get(point, now - 1 / self._settings.baseline.snapshots)
+        self._learned[point] = now
+        return any(before < share <= now for share in BASELINE_SHARES)
+
+    @contextmanager
+    def _losing(self, kind: str | None) -> Iterator[None]:
+        """Turn a refusal by the disk into a problem, an event and a counted loss of this kind."""
+        try:
+            yield
+        except OSError as error:
+            problem = f"Waveforms are being lost in {self._shelf.folder}: {error.strerror or error}"
+            if self.problem is None:
+                self._losses_before = Counter(self.losses)
+                self._notices.append(("storage", "warning", problem))
+            self.problem = problem
+            if kind:
+                self._count(kind)
+
+    def _note_damage(self, message: str) -> None:
+        self._count("damaged_waveforms")
+        self._notices.append(("storage", "warning", message))
+
+    def _count(self, kind: str) -> None:
+        self.losses = self.losses | {kind: self.losses.get(kind, 0) + 1}

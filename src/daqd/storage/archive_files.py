@@ -1,0 +1,133 @@
+"""The files of the waveform archive: written durably, thinned within the budget, and checked."""
+
+import errno
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from daqd.errors import InputError
+from daqd.recordings.archivefile import (
+    ROUTINE_SAMPLES,
+    Kept,
+    Kind,
+    Label,
+    NewerFormatError,
+    read_waveform,
+    write_waveform,
+)
+from daqd.signals import Samples
+from daqd.storage.archive_space import Space
+from daqd.storage.durable import replacing, set_aside, sync
+
+HEADER_BYTES = 4_096
+
+
+class Shelf:
+    """One run's folder. Its methods raise `OSError` when the disk or the budget refuses."""
+
+    def __init__(self, folder: Path, budget_gb: float, on_damage: Callable[[str], None]) -> None:
+        self.folder = folder
+        self.thinned = 0
+        self._budget_gb, self._on_damage = budget_gb, on_damage
+        self._space = Space(folder.parent, budget_gb * 1e9)
+        self._earlier: dict[int, list[Kept]] = defaultdict(list)
+        """What earlier processes wrote for this run."""
+        with suppress(OSError):
+            for path in list(folder.iterdir()):
+                if kept := Kept.named(folder, path.name):
+                    self._earlier[kept.seq].append(kept)
+                elif path.suffix == ".partial":
+                    with suppress(OSError):
+                        path.unlink()
+        self.next_seq = max(self._earlier, default=-1) + 1
+        self._unchecked = sorted(kept for files in self._earlier.values() for kept in files)
+
+    def open(self) -> None:
+        if not self.folder.is_dir():
+            self.folder.mkdir(parents=True)
+            for parent in self.folder.parents[:2]:
+                sync(parent)
+        self._space.refresh()
+
+    def put(self, label: Label, samples: Samples, kind: Kind) -> Kept:
+        self.open()
+        self._make_room(samples.nbytes + HEADER_BYTES, within_budget=kind in ("routine", "whole"))
+        for earlier in self._earlier.get(label.seq, ()):
+            self._keep_unscored(earlier)
+        self._earlier.pop(label.seq, None)
+        return self._write(Kept(label.seq, round(label.time, 3), kind, self.folder), label, samples)
+
+    def remove(self, kept: Kept) -> None:
+        kept.path.unlink(missing_ok=True)
+        self._space.forget(kept)
+
+    def protect(self, kept: Kept, kind: Kind) -> Kept:
+        protected = replace(kept, kind=kind)
+        kept.path.rename(protected.path)
+        self._space.protect(kept)
+        sync(self.folder)
+        return protected
+
+    def whole_since(self, seq: int) -> list[Kept]:
+        return self._space.whole_since(self.folder, seq)
+
+    def check(self, files: int) -> None:
+        """Read back a few more of the files that earlier processes wrote, newest first."""
+        for _ in range(min(files, len(self._unchecked))):
+            with suppress(OSError):
+                self._read(self._unchecked.pop())
+
+    def _write(self, kept: Kept, label: Label, samples: Samples) -> Kept:
+        with replacing(kept.path) as partial, partial.open("wb") as file:
+            write_waveform(file, label, samples)
+            size = file.tell()
+        self._space.add(kept, size)
+        return kept
+
+    def _read(self, kept: Kept) -> tuple[Label, Samples] | None:
+        if not kept.path.exists():
+            self._space.forget(kept)
+            return None
+        try:
+            return read_waveform(kept.path)
+        except InputError as error:
+            self._space.protect(kept)
+            # A file that merely cannot be opened, or that a later daqd wrote, is left as it is.
+            if not isinstance(error, NewerFormatError) and not isinstance(error.__cause__, PermissionError):
+                self._on_damage(f"{error}. It is set aside as {set_aside(kept.path).name}")
+            return None
+
+    def _make_room(self, size: int, within_budget: bool) -> None:
+        for kept in self._space.surplus(size):
+            if kept.kind == "whole":
+                if (waveform := self._read(kept)) is None:
+                    continue
+                label, samples = waveform
+                self._write(replace(kept, kind="routine"), label, samples[:, :ROUTINE_SAMPLES])
+            try:
+                self.remove(kept)
+            except PermissionError:  # An earlier run that was made read-only must not stop this one.
+                if kept.folder == self.folder:
+                    raise
+                self._space.protect(kept)
+            self.thinned += 1
+        if not self._space.disk_allows(size):
+            raise OSError(errno.ENOSPC, "the disk is nearly full. Free some space")
+        if within_budget and self._space.over_budget(size):
+            self._space.refresh(force=True)  # Only captures are left to count, and some may have been moved.
+            if self._space.over_budget(size):
+                raise OSError(
+                    errno.EDQUOT,
+                    f"the budget of {self._budget_gb:g} GB has no room beside the captures, which are never "
+                    "deleted. Move earlier runs away, or raise archive.budget_gb",
+                )
+
+    def _keep_unscored(self, kept: Kept) -> None:
+        """A crash came between writing this file and committing its result, so its `seq` is used again."""
+        names = (kept.path.with_suffix(f".unscored-{number}.tdms") for number in count(1))
+        with suppress(FileNotFoundError):
+            kept.path.rename(next(name for name in names if not name.exists()))
+            self._space.protect(kept)

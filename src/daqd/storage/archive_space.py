@@ -1,0 +1,98 @@
+"""The disk space of the waveform archive, over all runs, and what gives way when it runs out."""
+
+import os
+import shutil
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import takewhile
+from pathlib import Path
+
+from daqd.recordings.archivefile import Kept
+
+RESERVE_BYTES = 1_000_000_000
+"""Left free for the journal and the system; a tenth of the disk where that is less."""
+LEVELS = 7
+
+
+class Space:
+    """A ledger of the files, read from the disk once and then kept up, so that a minute's work is constant.
+
+    Routine files queue by how often their `seq` can be halved. The oldest of the longest queue goes first,
+    which leaves recent minutes complete and keeps every 2nd, 4th, ... 64th of ever older ones.
+    """
+
+    def __init__(self, root: Path, budget_bytes: float) -> None:
+        self._root, self._budget_bytes = root, budget_bytes
+        self._clear()
+        self._listed: tuple[int, int] | None = None
+
+    def _clear(self) -> None:
+        self._routine: list[OrderedDict[Kept, int]] = [OrderedDict() for _ in range(LEVELS)]
+        self._whole: OrderedDict[Kept, int] = OrderedDict()
+        self._bytes = {"routine": 0, "whole": 0, "protected": 0}
+
+    def refresh(self, force: bool = False) -> None:
+        """Read the ledger from the disk if a run's folder came or went."""
+        status = self._root.stat()
+        if not force and self._listed == (status.st_mtime_ns, status.st_nlink):
+            return
+        self._clear()
+        found = []
+        for folder in self._root.iterdir():
+            with suppress(OSError), os.scandir(folder) as entries:
+                for entry in entries:
+                    file = entry.stat()
+                    if kept := Kept.named(folder, entry.name):
+                        found.append((file.st_mtime_ns, kept, file.st_size))
+                    else:
+                        self._bytes["protected"] += file.st_size
+        for _, kept, size in sorted(found):
+            self.add(kept, size)
+        self._listed = status.st_mtime_ns, status.st_nlink
+
+    def add(self, kept: Kept, size: int) -> None:
+        queue = self._queue(kept)
+        if queue is not None:
+            self.forget(kept)
+            queue[kept] = size
+        self._bytes["protected" if queue is None else kept.kind] += size
+
+    def forget(self, kept: Kept) -> None:
+        """Take a routine or whole file, which is gone, out of the ledger."""
+        if (queue := self._queue(kept)) is not None:
+            self._bytes[kept.kind] -= queue.pop(kept, 0)
+
+    def protect(self, kept: Kept) -> None:
+        """The file stays, under a name that is never thinned."""
+        if (queue := self._queue(kept)) is not None:
+            self._bytes["protected"] += queue.get(kept, 0)
+            self.forget(kept)
+
+    def whole_since(self, folder: Path, seq: int) -> list[Kept]:
+        return list(takewhile(lambda kept: kept.folder == folder and kept.seq >= seq, reversed(self._whole)))
+
+    def over_budget(self, size: int) -> bool:
+        return sum(self._bytes.values()) + size > self._budget_bytes
+
+    def disk_allows(self, size: int, share: float = 1.0) -> bool:
+        """Whether this share of the reserve would be left."""
+        usage = shutil.disk_usage(self._root)
+        return usage.free - size >= share * min(RESERVE_BYTES, usage.total / 10)
+
+    def surplus(self, size: int) -> Iterator[Kept]:
+        """Files to give up until `size` more bytes fit. The caller takes each out of the ledger."""
+        # A disk that something else has filled is no reason to give up the record.
+        while self.disk_allows(0, share=0.5) and (self.over_budget(size) or not self.disk_allows(size)):
+            queue = (
+                self._whole if self._bytes["whole"] > self._bytes["routine"] else max(self._routine, key=len)
+            )
+            if not queue:
+                return
+            yield next(iter(queue))
+
+    def _queue(self, kept: Kept) -> OrderedDict[Kept, int] | None:
+        if kept.kind == "routine":
+            halvings = (kept.seq & -kept.seq).bit_length() - 1 if kept.seq else LEVELS
+            return self._routine[min(halvings, LEVELS - 1)]
+        return self._whole if kept.kind == "whole" else None
