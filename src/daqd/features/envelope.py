@@ -1,17 +1,120 @@
-"""Spectra of the squared envelope, in which repeated impacts show as lines."""
+"""Spectra of the squared envelope, in which repeated impacts show as lines.
+
+The unit is depth: a line's amplitude over the mean of the squared envelope. For sharp impacts it is about the
+share of the band's power that they carry, whatever the gain, the rate or the length of the record.
+See Randall and Antoni, "Rolling element bearing diagnostics - a tutorial".
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
+from numpy.typing import NDArray
+from scipy import fft, ndimage
 
-from daqd.features.spectrum import Spectrum
-from daqd.signals import Floats
+from daqd.features.spectrum import Spectrum, taper
+from daqd.signals import Doubles, Floats
+
+MOST_SEGMENTS = 4
+"""More would sharpen the floor, but lines that need more are too faint to name."""
+TONE_LIMIT = 3.0
+"""Whitening cuts every bin down to this many times the amplitude of the floor."""
 
 
-def envelope_spectrum(
-    spectrum: Spectrum, band_hz: tuple[float, float] | None = None
-) -> tuple[Floats, Floats]:
-    """Frequencies in Hz and the depth of modulation at each, for one band (by default the upper 7/8)."""
-    low_hz, high_hz = band_hz or (spectrum.rate_hz / 16, spectrum.rate_hz / 2)
-    band = spectrum.bins[:, int(low_hz / spectrum.step_hz) : int(high_hz / spectrum.step_hz)]
-    lines = np.abs(fft.rfft(np.abs(fft.ifft(band)) ** 2)).mean(axis=0)
-    return np.arange(1, len(lines)) * spectrum.step_hz, lines[1:] / (lines[0] + 1e-30)
+class Band(NamedTuple):
+    low_hz: float
+    high_hz: float
+    whitened: bool = True
+    """Flattened, and with its tones cut down. That bares impacts under tones, but hides very regular ones."""
+
+
+class Envelopes(NamedTuple):
+    bands: list[Band]
+    power: Floats
+    """Squared depth, shaped (bands, bins), from 0 Hz in the spectrum's steps."""
+    averages: int
+    kurtosis: float
+    """Of the most impulsive whitened band; 0 for Gaussian noise."""
+
+
+def envelopes(spectrum: Spectrum, defect_hz: float, top_hz: float) -> Envelopes:
+    """Envelope spectra up to `top_hz` of bands wide enough for impacts at `defect_hz`, plain and whitened.
+
+    No single band is chosen, since measures of impulsiveness favour knocks and interference over a bearing.
+    """
+    count = spectrum.bins.shape[1]
+    top = min(int(top_hz / spectrum.step_hz), count // 2)
+    edges = _edges(count, int(3 * defect_hz / spectrum.step_hz))
+    bins = _some_segments(spectrum)
+    squares = _squared_envelopes([bins, _whitened(bins, defect_hz / spectrum.step_hz)], edges, top)
+    # The sum of the whitened bands stands for their whole span, at no further cost.
+    squares[-1] = squares[len(edges) : -1].sum(axis=0)
+    spans = [(low * spectrum.step_hz, high * spectrum.step_hz) for low, high in edges]
+    bands = [Band(*span, whitened) for whitened in (False, True) for span in spans]
+    bands.append(Band(min(spans)[0], max(spans)[1]))
+    swings = _swings(squares)
+    whitened = swings[len(edges) : -1]
+    kurtosis = np.einsum("bsn,bsn->b", whitened, whitened).max() / whitened[0].size - 1
+    return Envelopes(bands, _power(swings, top), len(bins), float(kurtosis))
+
+
+def envelope_spectrum(spectrum: Spectrum, band: Band | None = None) -> tuple[Doubles, Floats]:
+    """Frequencies in Hz and the depth at each, for one band: by default all but the lowest sixteenth."""
+    low_hz, high_hz, whitened = Band(*band) if band else Band(spectrum.rate_hz / 32, spectrum.rate_hz / 2)
+    low, high = round(low_hz / spectrum.step_hz), round(high_hz / spectrum.step_hz)
+    bins = _some_segments(spectrum)
+    source = _whitened(bins, bins.shape[1] / 64) if whitened else bins
+    squares = _squared_envelopes([source], [(low, high)], high - low)[:1]
+    depth = np.sqrt(_power(_swings(squares), high - low)[0])
+    return np.arange(len(depth)) * spectrum.step_hz, depth
+
+
+def _edges(count: int, least: int) -> list[tuple[int, int]]:
+    """Overlapping quarters of the spectrum, and below them narrower bands for low resonances."""
+    width = min(max(count // 4, least), count - count // 8)
+    steps = -(-2 * (count - width - count // 8) // width)
+    edges = [
+        (low, low + width) for low in np.linspace(count // 8, count - width, steps + 1, dtype=int).tolist()
+    ]
+    return edges + [(low, 4 * low) for low in (count // 16, count // 48) if least <= 3 * low]
+
+
+def _some_segments(spectrum: Spectrum) -> NDArray[np.complex64]:
+    return spectrum.bins[:: -(-len(spectrum.bins) // MOST_SEGMENTS)]
+
+
+def _whitened(bins: NDArray[np.complex64], floor_bins: float) -> NDArray[np.complex64]:
+    size = np.abs(bins)
+    size += np.float32(1e-9 * size.max() + 1e-30)
+    logs = ndimage.uniform_filter1d(np.log(size).mean(axis=0), max(33, int(2 * floor_bins)))
+    # The geometric mean of Rayleigh amplitudes is 0.75 of their RMS.
+    whitened: NDArray[np.complex64] = bins * (1 / np.maximum(size / TONE_LIMIT, np.exp(logs) / 0.75))
+    return whitened
+
+
+def _squared_envelopes(
+    sources: Sequence[NDArray[np.complex64]], edges: Sequence[tuple[int, int]], top: int
+) -> Floats:
+    """Shaped (each source's bands and one spare, segments, samples), with no aliasing below bin `top`."""
+    length = fft.next_fast_len(max(top, *(high - low for low, high in edges)) + top, real=True)
+    pieces = [source[:, low:high] for source in sources for low, high in edges]
+    squares = np.empty((len(pieces) + 1, len(pieces[0]), length), np.float32)
+    shifted = np.zeros(squares[:-1].shape, np.complex64)
+    for row, piece in zip(shifted, pieces, strict=True):
+        row[:, : piece.shape[1]] = piece
+    np.abs(fft.ifft(shifted, norm="forward", overwrite_x=True), out=squares[:-1])
+    squares[:-1] *= squares[:-1]
+    return squares
+
+
+def _swings(squares: Floats) -> Floats:
+    """Each squared envelope about its mean and as a share of it, in place. The mean follows the taper."""
+    squares *= 1 / (squares.mean(axis=-1, keepdims=True) + 1e-30)
+    shape = taper(squares.shape[-1]) ** 2
+    squares -= shape / shape.mean()
+    return squares
+
+
+def _power(swings: Floats, top: int) -> Floats:
+    power: Floats = (np.abs(fft.rfft(swings, norm="forward")[..., :top]) ** 2).mean(axis=1)
+    return power

@@ -1,0 +1,60 @@
+"""Lines in power spectra: where they are, how strong, and how unlikely in noise."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage, special
+
+from daqd.signals import Doubles, Floats
+
+LEAST_SURPRISE = 3.0
+
+
+class Lines(NamedTuple):
+    """One entry per line in each array."""
+
+    row: NDArray[np.intp]
+    hz: Doubles
+    power: Doubles
+    """What the line adds to the floor, in the spectrum's own unit."""
+    height_db: Doubles
+    """How far it stands above the floor."""
+    surprise: Doubles
+    """Minus the natural logarithm of the chance that noise stands so high at one place."""
+
+    def where(self, keep: NDArray[np.bool_] | NDArray[np.intp]) -> Self:
+        return self._make(column[keep] for column in self)
+
+
+def find_lines(power: Floats, averages: int, step_hz: float, floor_bins: int) -> Lines:
+    """The peaks of spectra shaped (rows, bins), each the mean of `averages` unwindowed periodograms.
+
+    A line is a peak and its larger neighbour: the two hold most of its power, and their ratio says where
+    between them it lies. The floor is a moving geometric mean, which a few lines hardly lift.
+    """
+    power = np.maximum(power, 1e-30, dtype=np.float32)
+    floor = np.exp(ndimage.uniform_filter1d(np.log(power), floor_bins | 1, axis=1))
+    floor *= averages / np.exp(special.digamma(averages))
+    left, peak, right = power[:, :-2], power[:, 1:-1], power[:, 2:]
+    beside = np.maximum(left, right)
+    least = float(special.gammainccinv(2 * averages, np.exp(-LEAST_SURPRISE))) / averages
+    row, at = np.divmod(
+        np.flatnonzero((peak > beside) & (peak + beside > least * floor[:, 1:-1])), peak.shape[1]
+    )
+
+    noise = floor[row, at + 1].astype(np.float64)
+    main, other = peak[row, at] / noise, beside[row, at] / noise
+    larger, smaller = np.sqrt(main - 1), np.sqrt(np.maximum(other - 1, 0))
+    shift = np.copysign(smaller / (larger + smaller), right[row, at] - left[row, at])
+    excess = larger**2 + smaller**2
+    chance = special.gammaincc(2 * averages, averages * (main + other))
+    return Lines(
+        row, (at + 1 + shift) * step_hz, excess * noise, 10 * np.log10(excess), -np.log(chance + 1e-300)
+    )
+
+
+def near_multiple(hz: Doubles, base_hz: float, step_hz: float, share: float) -> NDArray[np.bool_]:
+    """Which frequencies lie within half a step, plus a share of themselves, of a multiple of `base_hz`."""
+    near: NDArray[np.bool_] = np.abs(hz - np.rint(hz / base_hz) * base_hz) <= step_hz / 2 + share * hz
+    return near

@@ -1,0 +1,204 @@
+"""What one record's envelope says about each part of the bearing, from geometry and speed alone."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from daqd.bearings import Bearing, Orders
+from daqd.features.combs import Combs, find_combs, top_order
+from daqd.features.envelope import Band, Envelopes, envelopes
+from daqd.features.lines import Lines, find_lines, near_multiple
+from daqd.features.shaft import MAINS_DRIFT, MAINS_HZ, shaft_among
+from daqd.features.spectrum import Spectrum
+
+SPEED_DOUBT = 0.06
+"""How far from the stated speed the shaft is looked for."""
+SLIP = 0.015
+BLIND_SLIP = 0.04
+"""How far a defect's rate may lie from the geometry's when the shaft was found, and when it was not."""
+SHAFT_WANDER = 0.004
+LEAST_SCORE = 16.0
+"""It takes two strong lines or more to reach this. Noise does so in fewer than 1 record of 10,000."""
+NAMING_DEPTH = 0.125
+"""Sound bearings show combs too, from waviness and the passing of the balls, but shallow ones."""
+PLAIN_FACTOR = 1.6
+"""Tones that beat make deep lines, so a band that keeps its tones must show this many times the depth."""
+FAINT = 0.25
+"""Share of the naming depth under which a comb is ignored."""
+RIVAL = 0.7
+"""A second part with this share of the first one's strength makes the answer unclear."""
+LEAST_IMPACTS = 10
+IMPULSIVE_KURTOSIS = 2.0
+PART_NAMES = {"outer": "outer race", "inner": "inner race", "ball": "ball", "cage": "cage"}
+
+
+class Comb(NamedTuple):
+    """Lines at one part's rate, in one band, that chance does not explain."""
+
+    part: str
+    hz: float
+    expected_hz: float
+    band: Band
+    depth: float
+    harmonics: int
+    sidebands: int
+    score: float
+    noise: float
+    """The depth of noise in its band, which is also the doubt in `depth`."""
+    place: int
+    """Its index in `Evidence.depths`."""
+
+    @property
+    def strength(self) -> float:
+        """Depth beyond doubt, as a multiple of what it takes to name a fault without a baseline."""
+        return (self.depth - self.noise) / _naming_depth(self.band)
+
+    def __str__(self) -> str:
+        sidebands = f" and {self.sidebands} sideband{'s' * (self.sidebands > 1)}" if self.sidebands else ""
+        return (
+            f"{self.harmonics} harmonic{'s' * (self.harmonics != 1)}{sidebands} of {self.hz:.1f} Hz "
+            f"({PART_NAMES[self.part]}: {self.expected_hz:.1f} Hz), {self.depth:.0%} deep in the envelope of "
+            f"{self.band.low_hz / 1000:.1f}-{self.band.high_hz / 1000:.1f} kHz"
+        )
+
+
+@dataclass(frozen=True)
+class Evidence:
+    combs: tuple[Comb, ...] = ()
+    depths: tuple[float, ...] = ()
+    """Of the best comb of every part in every band, significant or not, and never under the noise."""
+    obstacle: str | None = None
+    """Why damage could not have been seen."""
+    oddity: str | None = None
+    """What is in the envelope that no part accounts for."""
+
+    def conclusion(self) -> tuple[str, str, Comb | None]:
+        """The fault, the reason in a sentence and the comb behind it, with no baseline to go by."""
+        first, rival = leaders(self.combs)
+        if first is None:
+            if doubt := self.obstacle or self.oddity:
+                return "unclear", doubt, None
+            return "none", "The envelope shows no impacts at the rate of a race, a ball or the cage.", None
+        if first.strength < 1:
+            return "unclear", f"Too faint to name: {first}.", first
+        if rival:
+            return "unclear", f"Two parts fit: {first}; and {rival}.", first
+        return first.part, f"Impacts show as {first}.", first
+
+
+def leaders(combs: Iterable[Comb]) -> tuple[Comb | None, Comb | None]:
+    """The strongest comb, and another part's if it comes close."""
+    best: dict[str, Comb] = {}
+    for comb in sorted(combs, key=lambda comb: -comb.strength):
+        best.setdefault(comb.part, comb)
+    ranked = [comb for comb in best.values() if comb.strength >= RIVAL * next(iter(best.values())).strength]
+    # The outer race's rate is a multiple of the cage's, so a knocking cage fills that comb too.
+    if cages := [comb for comb in ranked if comb.part == "cage"]:
+        return cages[0], None
+    ranked = [comb for comb in ranked if not any(_outdone(comb, other) for other in ranked)]
+    first, rival, *_ = *ranked, None, None
+    return first, rival
+
+
+def _outdone(comb: Comb, other: Comb) -> bool:
+    """The two share their harmonics, and the sidebands favour the other."""
+    return abs(comb.hz / other.hz - 1) < 0.005 and other.score > comb.score + LEAST_SCORE
+
+
+def examine(spectrum: Spectrum, shaft_hz: float | None, nominal_hz: float, bearing: Bearing) -> Evidence:
+    """Search one channel for every part's comb. `shaft_hz` is the speed found in the signal, if any."""
+    orders, step_hz = bearing.orders, spectrum.step_hz
+    if nominal_hz * orders.outer < LEAST_IMPACTS * step_hz:
+        needed_s = LEAST_IMPACTS / (nominal_hz * orders.outer)
+        return Evidence(obstacle=f"The record is too short: at this speed it takes {needed_s:.2g} s or more.")
+    if spectrum.rate_hz < 12 * nominal_hz * orders.inner:
+        needed_hz = 12 * nominal_hz * orders.inner
+        return Evidence(obstacle=f"The sample rate is too low: this speed needs {needed_hz:.0f} Hz or more.")
+    top_hz = (1 + SPEED_DOUBT + SLIP) * top_order(orders) * nominal_hz
+    found = envelopes(spectrum, nominal_hz * orders.inner, top_hz)
+    lines = find_lines(found.power, found.averages, step_hz, max(33, int(2 * nominal_hz / step_hz)))
+    speed_hz = shaft_hz or _likely_speed(lines, step_hz, nominal_hz)
+
+    foreign = near_multiple(lines.hz, speed_hz, step_hz, SHAFT_WANDER) | _from_mains(lines, step_hz)
+    slip = SLIP if shaft_hz else BLIND_SLIP
+    combs = find_combs(lines.where(~foreign), found.power, step_hz, speed_hz, orders, slip)
+    limits = np.array([_naming_depth(band) for band in found.bands])
+    deep = (lines.power > limits[lines.row] ** 2) & (lines.surprise > LEAST_SCORE + 5)
+    deep &= lines.hz > orders.cage * speed_hz / 2
+    noise = np.array([math.sqrt(step_hz / (band.high_hz - band.low_hz)) for band in found.bands])
+    return Evidence(
+        _significant(combs, found.bands, noise.tolist(), speed_hz, orders),
+        tuple(np.maximum(combs.depth, noise).ravel().tolist()),
+        _hidden(lines.hz[deep & foreign], speed_hz, orders, step_hz, SHAFT_WANDER if shaft_hz else slip),
+        _oddity(lines.where(deep & ~foreign), found),
+    )
+
+
+def _likely_speed(lines: Lines, step_hz: float, nominal_hz: float) -> float:
+    """A shaft may show in the envelope alone, though less surely, since sidebands make families too."""
+    shaft = shaft_among(lines, step_hz, (1 - SPEED_DOUBT) * nominal_hz, (1 + SPEED_DOUBT) * nominal_hz)
+    return shaft.hz if shaft else nominal_hz
+
+
+def _naming_depth(band: Band) -> float:
+    return NAMING_DEPTH * (1 if band.whitened else PLAIN_FACTOR)
+
+
+def _from_mains(lines: Lines, step_hz: float) -> NDArray[np.bool_]:
+    """Harmonics of hum, of a motor's magnetic pull or of a rectifier, where their fundamental shows."""
+    mains = np.zeros(len(lines.hz), bool)
+    clear_hz = lines.hz[(lines.surprise > LEAST_SCORE / 2) & (lines.hz < 6.1 * max(MAINS_HZ))]
+    bases_hz = np.outer(MAINS_HZ, (1, 2, 6)).reshape(-1, 1)
+    shown = np.abs(clear_hz - bases_hz) <= step_hz / 4 + MAINS_DRIFT * bases_hz
+    for base_hz in bases_hz[shown.any(axis=1), 0]:
+        mains |= near_multiple(lines.hz, base_hz, step_hz, MAINS_DRIFT)
+    return mains
+
+
+def _significant(
+    combs: Combs, bands: list[Band], noise: list[float], speed_hz: float, orders: Orders
+) -> tuple[Comb, ...]:
+    found = []
+    for index, row in np.argwhere(combs.score >= LEAST_SCORE).tolist():
+        part = Orders._fields[index]
+        hz, score, depth, harmonics, sidebands = (column[index, row].item() for column in combs)
+        expected_hz = orders[index] * speed_hz
+        comb = Comb(
+            part,
+            hz,
+            expected_hz,
+            bands[row],
+            depth,
+            harmonics,
+            sidebands,
+            score,
+            noise[row],
+            index * len(bands) + row,
+        )
+        if harmonics >= 2 and comb.strength >= FAINT:
+            found.append(comb)
+    return tuple(found)
+
+
+def _hidden(
+    lines_hz: NDArray[np.float64], speed_hz: float, orders: Orders, step_hz: float, share: float
+) -> str | None:
+    """A deep line that was put down to the shaft or the mains, but could as well be a part's."""
+    for part, order in zip(Orders._fields[:-1], orders, strict=False):
+        hz = order * speed_hz
+        if (np.abs(lines_hz - hz) <= step_hz / 2 + share * hz).any():
+            return f"The line of the {PART_NAMES[part]}, at {hz:.1f} Hz, cannot be told from the shaft's or the mains'."
+    return None
+
+
+def _oddity(deep: Lines, found: Envelopes) -> str | None:
+    if len(deep.hz):
+        hz = deep.hz[deep.height_db.argmax()]
+        return f"The envelope has a deep line at {hz:.1f} Hz, but no part's comb: check the bearing and the speed."
+    if found.kurtosis > IMPULSIVE_KURTOSIS:
+        return "There are impacts, but they do not repeat at the rate of a race, a ball or the cage."
+    return None
