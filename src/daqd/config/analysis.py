@@ -50,6 +50,6 @@ class StageSettings(Section):
     creep_db: PositiveFloat = 2.0
     """Rise of the singular features together above their quietest level that is a warning."""
     lines_db: PositiveFloat = 6.0
-    """Rise of a part's envelope lines above the baseline that is a warning."""
+    """Rise of a part's envelope lines above the baseline that counts as a sign."""
     failure_db: PositiveFloat = 10.0
     """Rise of the RMS above its quietest level that is a failure."""

@@ -36,7 +36,7 @@ def levels(signal: Samples, rate_hz: float) -> Levels:
     """Levels about the mean of a signal with at least one sample; NaN where it is not finite."""
     parts = max(1, int(len(signal) / max(PART_S * rate_hz, 1)))
     means, variances = np.empty(parts), np.empty(parts)
-    mean, variance, fourth = _moments(np.require(signal, np.float32, "CW"), means, variances)
+    mean, variance, fourth = _moments(np.require(signal, np.float32, ["C", "W"]), means, variances)
     lowest, highest = float(signal.min()), float(signal.max())
     if lowest == highest:
         return Levels(0.0, 0.0, math.nan, lowest, highest, means, np.zeros(parts))

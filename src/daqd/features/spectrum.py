@@ -38,7 +38,8 @@ class Spectrum:
 
 
 @lru_cache(maxsize=8)
-def _window(length: int) -> Samples:
+def taper(length: int) -> Samples:
+    """The window of a segment, scaled so that squared magnitudes sum to the variance."""
     edge = np.minimum(np.arange(length), np.arange(length)[::-1]) + 0.5
     window = np.sin(np.pi / 2 * np.minimum(edge / (TAPER * length), 1)) ** 2
     scaled: Samples = (window * np.sqrt(2 / (length * np.sum(window**2)))).astype(np.float32)
@@ -53,5 +54,5 @@ def spectrum(signal: Floats, rate_hz: float) -> Spectrum:
     for segment, start in zip(segments, np.linspace(0, len(signal) - length, count).astype(int), strict=True):
         piece = signal[start : start + length]
         np.subtract(piece, piece.mean(), out=segment, casting="same_kind")
-        segment *= _window(length)
+        segment *= taper(length)
     return Spectrum(fft.rfft(segments), rate_hz, length)

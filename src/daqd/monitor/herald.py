@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from daqd.monitor.machine import Motion, Point
+from daqd.monitor.machine import Motion
+from daqd.monitor.points import Point
 from daqd.monitor.readings import Reading
-from daqd.monitor.sensors import EXPLANATIONS
+from daqd.monitor.sensors import EXPLANATIONS, NEGLIGIBLE_G
 from daqd.monitor.signs import PERSISTENCE, Signs
 from daqd.monitor.stages import CALM, Standing
 from daqd.monitor.state import Watch
@@ -33,42 +34,50 @@ class Herald:
         details = {"duration_s": gap.duration_s, "samples_lost": gap.samples}
         self.events.append(self._run.event(self._seq, gap.start, "gap", "warning", message, **details))
 
-    def machine(
-        self, before: Machine, motion: Motion, readings: Mapping[str, Reading], has_run: bool
-    ) -> None:
-        speed = f" at {motion.rpm:,.0f} rpm" if motion.rpm else ""
-        if motion.machine == "stopped" != before:
-            rms_g = max(reading.levels.rms_g for reading in readings.values())
+    def machine(self, before: Motion, now: Motion, readings: Mapping[str, Reading], has_run: bool) -> None:
+        speed = f" at {now.rpm:,.0f} rpm" if now.rpm else ""
+        if now.machine == "stopped" != before.machine:
+            level = f"RMS is at most {max(reading.levels.rms_g for reading in readings.values()):.2g} g"
             if has_run:
-                self.say("machine", "warning", f"The machine has stopped: RMS is at most {rms_g:.2g} g.")
+                self.say("machine", "warning", f"The machine has stopped: {level}.")
             else:
-                self.say("machine", "info", f"The machine is not running yet: RMS is at most {rms_g:.2g} g.")
-        elif motion.machine == "steady" != before and (has_run or before != "unknown"):
+                self.say("machine", "info", f"The machine is not running yet: {level}.")
+        elif now.was_idle:
+            message = (
+                f"The machine seems to have started only now{speed}: until here it was faint and no shaft "
+                "showed. The baseline is begun again. If it was running, this is a sudden failure."
+            )
+            self.say("machine", "warning", message)
+        elif now.machine == "steady" != before.machine and (has_run or before.machine != "unknown"):
             self.say("machine", "info", f"The machine is running steadily{speed}.")
 
-    def sensor(self, channel: str, sensor: Sensor, watch: Watch) -> None:
-        if sensor != watch.sensor:
-            level: Level = "info" if sensor in ("ok", "settling") else "warning"
-            self.say("sensor", level, f"Sensor {channel}: {EXPLANATIONS[sensor]}.", channel=channel)
+    def sensor(self, channel: str, sensor: Sensor, warned: bool, watch: Watch) -> None:
+        """A fault is announced at once, and its end only after three good snapshots, lest it flicker."""
+        watch.mended = watch.mended + 1 if sensor == "ok" != watch.sensor else 0
+        if sensor == watch.sensor or 0 < watch.mended < PERSISTENCE:
+            return
         watch.sensor = sensor
+        level: Level = "info" if sensor in ("ok", "settling") else "warning"
+        if sensor == "clipping" and warned:
+            level = "alarm"
+        self.say("sensor", level, f"Sensor {channel}: {EXPLANATIONS[sensor]}.", channel=channel)
 
-    def hum(self, channel: str, reading: Reading, shaft_rpm: float | None, watch: Watch) -> None:
-        """`shaft_rpm` is 0 when the machine stands and None when it is not known."""
-        if watch.hum or shaft_rpm is None:
+    def hum(self, channel: str, reading: Reading, motion: Motion, watch: Watch) -> None:
+        """Note strong mains hum once, where it cannot be a harmonic of the shaft."""
+        if watch.hum or not (motion.rpm or motion.machine == "stopped"):
             return
         for hz, power in reading.hum.items():
-            order = 60 * hz / shaft_rpm if shaft_rpm else 0.5
-            if power > HUM_SHARE * reading.levels.rms_g**2 and abs(order - round(order)) > 0.05 * order:
+            order = 60 * hz / motion.rpm if motion.rpm else 0.5
+            strong = power > max(HUM_SHARE * reading.levels.rms_g**2, NEGLIGIBLE_G**2)
+            if strong and abs(order - round(order)) > 0.05 * order:
                 watch.hum = True
-                message = (
-                    f"Sensor {channel} carries {power**0.5:.2g} g of {hz:.0f} Hz hum; check its grounding."
-                )
+                message = f"Sensor {channel} carries {power**0.5:.2g} g of {hz:.0f} Hz hum."
                 self.say("note", "info", message, channel=channel)
 
-    def unscored(self, channel: str, machine: Machine, watch: Watch) -> None:
+    def unscored(self, channel: str, sensor: Sensor, machine: Machine, watch: Watch) -> None:
         watch.unscored += 1
         if watch.unscored == UNSCORED:
-            cause = f"the machine is {machine}" if watch.sensor == "ok" else EXPLANATIONS[watch.sensor]
+            cause = f"the machine is {machine}" if sensor == "ok" else EXPLANATIONS[sensor]
             message = f"Sensor {channel} has not been scored for {UNSCORED} snapshots: {cause}."
             self.say("unscored", "warning", message, channel=channel)
 
@@ -78,7 +87,7 @@ class Herald:
             "baseline",
             "warning",
             f"A baseline{_at(point)}{unlisted} is being learned after {running_s / 3600:.1f} recorded running "
-            "hours. Wear that the bearing already has will count as normal in it.",
+            "hours. Any wear so far will count as normal in it.",
         )
 
     def baseline(self, channel: str, point: Point, snapshots: int, cut_short: bool, note: str | None) -> None:
@@ -95,7 +104,7 @@ class Herald:
         details = {"channel": channel, "stage": standing.stage, "onset_seq": standing.onset_seq}
         if STAGE_CODES[standing.stage] < STAGE_CODES[before]:
             message = (
-                f"Sensor {channel} is back to {standing.stage}: its signs of {before} were brief, "
+                f"Sensor {channel} is back to {standing.stage}: the signs were brief, "
                 f"and have been absent for {CALM} snapshots."
             )
             self.say("stage", "info", message, **details)
@@ -117,13 +126,18 @@ class Herald:
             **details,
         )
 
-    def fault(self, channel: str, fault: str, evidence: str, watch: Watch) -> None:
-        """Announce a part once it has been named three snapshots running."""
+    def fault(self, channel: str, fault: str, evidence: str, warned: bool, watch: Watch) -> None:
+        """Announce a part once it has been named three snapshots running: as a warning, if none stands."""
         watch.streak = watch.streak + 1 if fault == watch.fault else 1
         watch.fault = fault
         if watch.streak == PERSISTENCE and fault not in ("none", "unclear", *watch.announced):
             watch.announced.append(fault)
-            self.say("fault", "warning", f"Fault at {channel}: {fault}. {evidence}", channel=channel)
+            self.say(
+                "fault",
+                "info" if warned else "warning",
+                f"Fault at {channel}: {fault}. {evidence}",
+                channel=channel,
+            )
 
 
 def _at(point: Point) -> str:

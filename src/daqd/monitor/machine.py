@@ -1,63 +1,39 @@
 """Whether the machine is running steadily, and at which operating point.
 
-No rule here suspends scoring for a rise in level: a failure must never pass for a change of state.
+No rule here suspends scoring for a rise in level alone: a failure must never pass for a change of state.
 """
 
-import math
-import statistics
 from collections.abc import Mapping
+from statistics import median
 from typing import NamedTuple
 
 from daqd.config.analysis import MachineSettings
 from daqd.features.levels import decibels
-from daqd.features.shaft import find_shaft
+from daqd.monitor.points import POINT_TOLERANCE, Point, likeliest, nearest, shaft_rpm
 from daqd.monitor.readings import Reading
+from daqd.monitor.sensors import MAINS_HZ
 from daqd.monitor.stored import Part
 from daqd.payloads import Machine
 
-NOMINAL_TOLERANCE = 0.06
-"""How far the true speed may lie from a nominal one."""
-POINT_TOLERANCE = 0.03
-"""How far the speed may wander within an operating point, once it is known."""
-SEARCH = (0.3, 1.5)
-"""Where, as a multiple of the present speed, to look for a speed that the settings do not list."""
-SPEEDS_KEPT = 9
 STOPPED_DB = 15.0
-"""Every channel this far under its running level is a stop."""
+"""Every channel this far under its running level is a stop; one channel alone is a dead sensor."""
 TRANSIENT_DB = 6.0
+IDLE_DB = 12.0
+"""A level up to this far above `stopped_g` may turn out to have been a standing machine's."""
 SETTLED = 3
 """Snapshots running after which a new speed or a lower level is taken as steady."""
 SPEED_EXPONENT = 3.0
 """Vibration rises with at most about this power of the speed."""
+JUMP_DB = 1.0
+"""A change in level of this size, at every channel at once, may be a change of speed."""
+LAST_LEVELS = 7
+MOST_DOUBT = 12
+"""Snapshots to wait for the shaft to show after such a change."""
+SUSPECTED, UNSUSPECTED = 5.0, 16.0
+"""How unlikely faint harmonics must be, in nepers, to name the point: with such a change, and without."""
+USUALLY, ALWAYS = 0.5, 0.9
+"""Shares of the snapshots in which the shaft shows. The more often, the more its absence means."""
 MOST_POINTS = 32
-FOLLOWING = 0.1
-
-
-class Point(Part):
-    """An operating point: one speed, with a baseline for each channel."""
-
-    nominal_rpm: float | None
-    listed: bool = True
-    found_rpm: list[float] = []  # noqa: RUF012
-    """The first speeds found in the signal."""
-    late: bool = False
-
-    @property
-    def rpm(self) -> float | None:
-        return statistics.median(self.found_rpm) if self.tracked else self.nominal_rpm
-
-    @property
-    def tracked(self) -> bool:
-        """The shaft's line shows at this point, so its absence means something."""
-        return len(self.found_rpm) >= SETTLED
-
-    def stands_for(self, nominal_rpm: float | None) -> bool:
-        """A speed that was found in the signal first, and is listed in the settings only now."""
-        return not self.listed and nominal_rpm is not None and self.takes(nominal_rpm)
-
-    def takes(self, rpm: float) -> bool:
-        tolerance = POINT_TOLERANCE if self.tracked else NOMINAL_TOLERANCE
-        return self.rpm is not None and abs(rpm / self.rpm - 1) <= tolerance
 
 
 class Motion(NamedTuple):
@@ -65,139 +41,207 @@ class Motion(NamedTuple):
     point: int
     """Index of the operating point that the machine is at, or was last at."""
     rpm: float | None = None
+    was_idle: bool = False
+    """What had passed for running turns out to have been a standing machine."""
+
+
+class Habit(Part):
+    """How the machine sounds at one operating point."""
+
+    snapshots: int = 0
+    shaft_shown: int = 0
+    levels_db: dict[str, float] = {}  # noqa: RUF012
+    """By channel: the lowest of the first levels, which then follows a fall slowly and a rise hardly."""
+
+    @property
+    def shaft_share(self) -> float:
+        return (
+            (self.shaft_shown + 1) / (self.snapshots + 2)
+            if self.shaft_shown or self.snapshots < SETTLED
+            else 0.0
+        )
+
+    def add(self, readings: Mapping[str, Reading], shaft_shown: bool) -> None:
+        self.snapshots += 1
+        self.shaft_shown += shaft_shown
+        for name, reading in readings.items():
+            level = self.levels_db.get(name, reading.motion_db)
+            rise_db = reading.motion_db - level
+            following = min(rise_db, 0) if self.snapshots <= SETTLED else max(-0.1, min(rise_db, 0.01))
+            self.levels_db[name] = level + following
+
+    def rises_db(self, readings: Mapping[str, Reading]) -> dict[str, float]:
+        """How far each channel stands above its running level, where that is known."""
+        known = self.levels_db if self.snapshots >= SETTLED else {}
+        return {name: reading.motion_db - known[name] for name, reading in readings.items() if name in known}
 
 
 class Tachometer(Part):
-    """Follows the machine from snapshot to snapshot."""
+    """Follows the machine from snapshot to snapshot, by the channels whose sensors are sound."""
 
     machine: Machine = "unknown"
     point: int = 0
-    levels_db: dict[int, dict[str, float]] = {}  # noqa: RUF012
-    """By operating point and channel, the running level: it follows a fall slowly and a rise hardly at all."""
+    habits: dict[int, Habit] = {}  # noqa: RUF012
+    last_db: dict[str, list[float]] = {}  # noqa: RUF012
+    """By channel, the levels of the last few steady snapshots."""
+    sighted: bool = False
+    """The shaft has shown at some time."""
     unsettled: int = 0
+    """Snapshots running that were starting or coasting."""
     new_rpm: float | None = None
+    """A speed that has no point yet."""
+    sightings: int = 0
 
     def follow(
         self, readings: Mapping[str, Reading], points: list[Point], settings: MachineSettings
     ) -> Motion:
-        """Judge the channels whose sensors are sound. Adds a point when the machine settles at a new speed."""
-        motion = self._judged(readings, points, settings) if readings else Motion("unknown", self.point)
-        if motion.machine != "unknown":
-            self.machine = motion.machine
-        if motion.machine == "stopped":
-            self.unsettled, self.new_rpm = 0, None
-        if motion.machine == "steady":
+        """Adds to `points` when the machine settles at a speed that has none."""
+        if not readings:
+            return Motion("unknown", self.point)
+        motion = self._motion(readings, points, settings)
+        self.machine, self.point = motion.machine, motion.point
+        self.unsettled = self.unsettled + 1 if motion.machine in ("starting", "coasting") else 0
+        if not self.unsettled:
             self.new_rpm = None
-            self.point = motion.point
+        if motion.machine == "steady":
             dead = self.dead(readings, settings)
-            levels = self.levels_db.setdefault(motion.point, {})
-            for name in (name for name in readings if name not in dead):
-                now_db = readings[name].motion_db
-                level = levels.get(name, now_db)
-                levels[name] = level + FOLLOWING * max(-1.0, min(now_db - level, 0.1))
-            point = points[motion.point]
-            if motion.rpm and len(point.found_rpm) < SPEEDS_KEPT:
-                point.found_rpm.append(motion.rpm)
+            heard = {name: reading for name, reading in readings.items() if name not in dead}
+            self._habit(motion.point).add(heard, motion.rpm is not None)
+            for name, reading in heard.items():
+                self.last_db[name] = [*self.last_db.get(name, [])[1 - LAST_LEVELS :], reading.motion_db]
+            if motion.rpm:
+                points[motion.point].refine(motion.rpm)
         return motion
 
     def dead(self, readings: Mapping[str, Reading], settings: MachineSettings) -> list[str]:
         """The channels of a running machine that hear only their own noise, as one with a cut cable does."""
-        levels = self.levels_db.get(self.point, {})
-        heard_db = max(reading.motion_db for reading in readings.values())
-        unheard_db = min(decibels(settings.stopped_g), heard_db - STOPPED_DB)
-        rise_db = self._rise_db(readings, self.point) or 0.0
+        rises_db = self._habit(self.point).rises_db(readings)
+        fallen_db = min(max(rises_db.values(), default=0), 0) - STOPPED_DB
+        loudest_db = max(reading.motion_db for reading in readings.values())
+        unheard_db = min(decibels(settings.stopped_g), loudest_db - STOPPED_DB)
         return [
             name
             for name, reading in readings.items()
-            if reading.motion_db
-            < (levels[name] + min(rise_db, 0) - STOPPED_DB if name in levels else unheard_db)
+            if (rises_db[name] < fallen_db if name in rises_db else reading.motion_db < unheard_db)
         ]
 
-    def _judged(
+    def _habit(self, point: int) -> Habit:
+        return self.habits.setdefault(point, Habit())
+
+    def _motion(
         self, readings: Mapping[str, Reading], points: list[Point], settings: MachineSettings
     ) -> Motion:
-        here = self.point
-        rise_db = self._rise_db(readings, here)
-        rpm = self._speed(readings, points, rise_db)
-        there = here if rpm is None or points[here].takes(rpm) else _nearest(points, rpm)
-        rise_there_db = None if there is None else self._rise_db(readings, there)
-
-        quiet = max(reading.motion_db for reading in readings.values()) < decibels(settings.stopped_g)
-        if rise_there_db is None:
-            stopped = quiet
+        here, jump_db = self.point, self._jump_db(readings)
+        rpm = self._speed(readings, points, jump_db)
+        hinted = None
+        if rpm:
+            there = here if points[here].takes(rpm) else nearest(points, rpm)
         else:
-            stopped = rise_there_db < -(TRANSIENT_DB if quiet else STOPPED_DB)
-        if stopped:
+            spectra = [reading.spectrum for reading in readings.values()]
+            hinted = likeliest(spectra, points, SUSPECTED if jump_db or not self.last_db else UNSUSPECTED)
+            there = here if hinted is None else hinted
+        located = rpm is not None or hinted is not None
+        rises_db = {} if there is None else self._habit(there).rises_db(readings)
+        rise_db = max(rises_db.values(), default=None)
+        if _standing(readings, rise_db, rpm, settings):
             return Motion("stopped", here)
+        if rpm and there == here and self._was_idle(rises_db, settings):
+            points.append(Point(nominal_rpm=points[here].nominal_rpm))
+            points[here] = Point(nominal_rpm=None, listed=False)
+            return Motion("starting", len(points) - 1, rpm, was_idle=True)
+        self.sighted |= located
+        if there is not None and there != here:
+            faster = (points[there].rpm or 0) > (points[here].rpm or 0)
+            self.new_rpm, self.last_db = None, {}
+            return Motion("starting" if faster or self.machine == "stopped" else "coasting", there, rpm)
+        if rpm and there is None:
+            return self._towards_unlisted(rpm, points)
 
         slope_db = _slope_db(readings)
-        faster = rpm is not None and rpm > (self.new_rpm or points[here].rpm or 0)
-        rising = self.machine == "stopped" or (faster if there != here else slope_db > 0)
-        transient = Motion("starting" if rising else "coasting", here, rpm)
-        if there is None:
-            assert rpm is not None
-            same = self.new_rpm is not None and abs(rpm / self.new_rpm - 1) < POINT_TOLERANCE / 2
-            self.unsettled, self.new_rpm = self.unsettled + 1 if same else 1, rpm
-            if self.unsettled < SETTLED:
-                return transient._replace(machine=self.machine) if same else transient
-            points.append(Point(nominal_rpm=float(f"{rpm:.3g}"), listed=False))
-            return Motion("steady", len(points) - 1, rpm)
-        # The snapshot in which the machine arrives may hold the end of its ramp.
-        if self.machine == "stopped" or (self.machine == "steady" and there != here):
-            return transient
-        ramping = abs(slope_db) > TRANSIENT_DB and (rise_there_db is None or rise_there_db < 0)
-        sagging = rpm is None and rise_there_db is not None and rise_there_db < -TRANSIENT_DB
-        self.unsettled = self.unsettled + 1 if ramping or sagging else 0
-        return transient if 0 < self.unsettled <= SETTLED else Motion("steady", there, rpm)
+        if self.machine == "stopped":  # This snapshot may hold the end of the ramp.
+            return Motion("starting", here, rpm)
+        if abs(slope_db) > TRANSIENT_DB and (rise_db is None or rise_db < 0) and self.unsettled < SETTLED:
+            return Motion("starting" if slope_db > 0 else "coasting", here, rpm)
+        if not located and self._in_doubt(points, jump_db):
+            return Motion("coasting" if jump_db < 0 else "starting", here)
+        return Motion("steady", here, rpm)
 
-    def _rise_db(self, readings: Mapping[str, Reading], point: int) -> float | None:
-        """How far the loudest channel stands above its running level at a point."""
-        levels = self.levels_db.get(point, {})
-        rises = [reading.motion_db - levels[name] for name, reading in readings.items() if name in levels]
-        return max(rises, default=None)
+    def _jump_db(self, readings: Mapping[str, Reading]) -> float:
+        """The mean change in level since the last steady snapshots; 0 unless every channel shares in it."""
+        jumps = [
+            r.motion_db - median(self.last_db[name]) for name, r in readings.items() if name in self.last_db
+        ]
+        mean = sum(jumps) / len(jumps) if jumps else 0.0
+        return mean if abs(mean) >= JUMP_DB and all(jump / mean > 1 / 3 for jump in jumps) else 0.0
 
-    def _speed(
-        self, readings: Mapping[str, Reading], points: list[Point], rise_db: float | None
-    ) -> float | None:
+    def _speed(self, readings: Mapping[str, Reading], points: list[Point], jump_db: float) -> float | None:
+        here, habit = points[self.point], self._habit(self.point)
+        missed = here.tracked and habit.shaft_share >= (USUALLY if jump_db else ALWAYS)
         spectra = [reading.spectrum for reading in readings.values()]
-        here = points[self.point]
-        if here.rpm is None:
-            return None
-
-        def search(rpm: float, low: float, high: float) -> tuple[float, float] | None:
-            shaft = find_shaft(spectra, low * rpm / 60, high * rpm / 60)
-            return shaft and (shaft.prominence_db, 60 * shaft.hz)
-
-        near = (1 - NOMINAL_TOLERANCE, 1 + NOMINAL_TOLERANCE)
-        found = [shaft for point in points if point.rpm and (shaft := search(point.rpm, *near))]
-        if not found and here.tracked and (shaft := search(here.rpm, *SEARCH)):
-            found = [shaft]
-        if not found:
-            return None
-        rpm = max(found)[1]
-        if here.takes(rpm) or rise_db is None:
-            return rpm
-        if (other := _nearest(points, rpm)) is not None and points[other].listed:
+        rpm = shaft_rpm(spectra, points, here if missed else None)
+        if rpm is None or here.rpm is None or nearest(points, rpm) is not None:
             return rpm
         # Louder than the new speed explains: more likely a damaged bearing's own lines than the shaft's.
-        explained_db = SPEED_EXPONENT * max(decibels(rpm / here.rpm), 0) + 1
-        return rpm if rise_db <= explained_db and len(points) < MOST_POINTS else None
+        rise_db = max(habit.rises_db(readings).values(), default=0)
+        return rpm if missed and _explains(rpm / here.rpm, rise_db) and len(points) < MOST_POINTS else None
+
+    def _towards_unlisted(self, rpm: float, points: list[Point]) -> Motion:
+        before_rpm = self.new_rpm or points[self.point].rpm or 0
+        machine: Machine = "starting" if rpm > before_rpm or self.machine == "stopped" else "coasting"
+        same = self.new_rpm is not None and abs(rpm / self.new_rpm - 1) < POINT_TOLERANCE / 2
+        self.sightings, self.new_rpm = self.sightings + 1 if same else 1, rpm
+        if self.sightings < SETTLED:
+            return Motion(self.machine if same else machine, self.point, rpm)
+        points.append(Point(nominal_rpm=float(f"{rpm:.3g}"), listed=False))
+        return Motion("steady", len(points) - 1, rpm)
+
+    def _in_doubt(self, points: list[Point], jump_db: float) -> bool:
+        """No shaft shows, and the speed may have changed. Doubt lasts a few snapshots at the most."""
+        here = points[self.point]
+        if self.unsettled < SETTLED and jump_db < -TRANSIENT_DB:
+            return True
+        if self.unsettled >= MOST_DOUBT or here.rpm is None:
+            return False
+        if not any(known.snapshots for known in self.habits.values()):
+            return len(points) > 1 and not self.sighted
+        if not (self.sighted and jump_db):
+            return False
+        speeds = [rpm for rpm in (self.new_rpm, *(point.rpm for point in points)) if rpm and rpm != here.rpm]
+        return jump_db < 0 or any(rpm > here.rpm and _explains(rpm / here.rpm, jump_db) for rpm in speeds)
+
+    def _was_idle(self, rises_db: Mapping[str, float], settings: MachineSettings) -> bool:
+        """What has been learned so far was faint and never turned, and now every channel has leapt."""
+        habit = self._habit(self.point)
+        if habit.shaft_shown or min(rises_db.values(), default=0) < IDLE_DB:
+            return False
+        return max(habit.levels_db.values()) < decibels(settings.stopped_g) + IDLE_DB
 
 
-def _nearest(points: list[Point], rpm: float) -> int | None:
-    takers = [(abs(math.log(rpm / p.rpm)), index) for index, p in enumerate(points) if p.rpm and p.takes(rpm)]
-    return min(takers)[1] if takers else None
+def _explains(speed_ratio: float, rise_db: float) -> bool:
+    return rise_db <= SPEED_EXPONENT * max(decibels(speed_ratio), 0) + JUMP_DB
+
+
+def _standing(
+    readings: Mapping[str, Reading], rise_db: float | None, rpm: float | None, settings: MachineSettings
+) -> bool:
+    """A shaft's lines prove that it turns, unless they could be mains hum."""
+    if rpm and all(
+        abs(rpm / 60 / hz - 1) > 0.01 for mains in MAINS_HZ for hz in (mains, mains / 2, mains / 3)
+    ):
+        return False
+    quiet = max(reading.motion_db for reading in readings.values()) < decibels(settings.stopped_g)
+    return quiet if rise_db is None else rise_db < -(TRANSIENT_DB if quiet else STOPPED_DB)
 
 
 def _slope_db(readings: Mapping[str, Reading]) -> float:
     """The change in level from a snapshot's first quarter to its last, on the channel where it is least."""
     slopes = []
     for reading in readings.values():
-        variances = reading.levels.part_variances
+        variances = reading.levels.part_variances.tolist()
         if not (quarter := len(variances) // 4):
             return 0.0
         first, last = (
-            sorted(v.tolist())[(quarter - 1) // 2] for v in (variances[:quarter], variances[-quarter:])
+            sorted(part)[(quarter - 1) // 2] for part in (variances[:quarter], variances[-quarter:])
         )
         slopes.append(decibels((last + 1e-20) / (first + 1e-20)) / 2)
     return min(slopes, key=abs)

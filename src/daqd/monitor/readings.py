@@ -9,7 +9,7 @@ import numpy as np
 from daqd.features.levels import Levels, decibels, levels, velocity_mm_s
 from daqd.features.spectrum import Spectrum, spectrum
 from daqd.features.ssa import singular_features
-from daqd.monitor.sensors import mains_power, numeric, sensor_state
+from daqd.monitor.sensors import NEGLIGIBLE_G, mains_power, numeric, sensor_state
 from daqd.payloads import Sensor
 from daqd.signals import Doubles, DriverFlag, Samples
 
@@ -77,4 +77,7 @@ def read_channel(
     if not numeric(overall):
         return flag or "nonfinite", None
     reading = Reading(signal, overall, spectrum(signal, rate_hz), singular_features(signal, frame, WINDOW))
-    return sensor_state(signal, overall, range_g, flag), reading
+    sensor = sensor_state(signal, overall, range_g, flag)
+    # A flat stretch in a lively signal. A standing machine may have one honestly, within a single count.
+    stalled = reading.features[:, 0].min() <= 1e-6 * overall.rms_g and overall.rms_g > NEGLIGIBLE_G
+    return "flat" if stalled and sensor in ("ok", "settling") and not flag else sensor, reading

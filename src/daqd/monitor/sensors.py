@@ -15,6 +15,8 @@ FULL_SCALE = 0.98
 """Share of the range from which a sample counts as clipped; converters stop a count or two short."""
 DRIFT_SHARE = 0.2
 """Share of the variance below about 5 Hz from which a sensor's bias is still settling."""
+NEGLIGIBLE_G = 0.01
+"""Drift or hum below this is not worth a word, even beside the silence of a standing machine."""
 LARGEST_G = 1e9
 """Beyond this a value is a corrupt number, not an acceleration."""
 MAINS_HZ = (50.0, 60.0)
@@ -43,7 +45,8 @@ def sensor_state(
         return "open" if range_g and abs(levels.highest_g) >= FULL_SCALE * range_g else "flat"
     if _clips(signal, levels, range_g):
         return "clipping"
-    if levels.rms_g**2 - levels.part_variances.mean() > DRIFT_SHARE * levels.rms_g**2:
+    drift = levels.rms_g**2 - levels.part_variances.mean()
+    if drift > max(DRIFT_SHARE * levels.rms_g**2, NEGLIGIBLE_G**2):
         return "settling"
     return "ok"
 

@@ -25,6 +25,11 @@ LAG = 10
 WARM_UP = 90
 """For this many snapshots after a start the machine is restless, and a rise must be larger."""
 MOST_ALLOWANCE = 3.0
+CORROBORATED = 0.75
+"""Factor on the threshold of a step while a part's envelope lines have grown too."""
+LINES_ALONE = 60
+"""Snapshots running for which grown envelope lines are a sign by themselves."""
+LOAD_DB = 1.0
 STEP_START = 0.5
 """A step may begin within a snapshot, so one of its three need only reach this share of the threshold."""
 
@@ -58,12 +63,12 @@ class Trend(Part):
     quietest_db: float = math.inf
     quietest_rms_db: float = math.inf
     ratios: Array = np.zeros((PERSISTENCE, FAILURE + 1))
+    lined: int = 0
+    lifted: int = 0
+    shifted: int = 0
+    """Snapshots until the recent level has caught up with a change of load."""
     age: int = 0
     """Steady snapshots since the machine last came to this operating point."""
-
-    def restart(self) -> None:
-        """The machine has come to this operating point afresh."""
-        self.age = 0
 
     def usual(self) -> tuple[Doubles, Doubles] | None:
         """The recent level of each part of the profile and its scatter, both robust to knocks."""
@@ -85,9 +90,19 @@ class Trend(Part):
         if len(self.recent) < RECENT + LAG:
             return False
         level = np.sort(self.recent[LAG:], axis=0)[RECENT // 2]
+        if self.shifted:
+            self.shifted -= 1
+            return False
         self.quietest_rms_db = min(self.quietest_rms_db, float(level[RMS]))
         before, self.quietest_db = self.quietest_db, min(self.quietest_db, level[:WINDOW].sum() / WINDOW)
         return bool(self.quietest_db < before)
+
+    def _allow_for_load(self, change_db: Doubles, rise_db: Doubles) -> None:
+        """All features stepping back up towards the baseline is a load returning: start the creep afresh."""
+        self.lifted = self.lifted + 1 if change_db.min() >= LOAD_DB and rise_db.max() < LOAD_DB else 0
+        if self.lifted >= PERSISTENCE:
+            self.quietest_db = self.quietest_rms_db = math.inf
+            self.shifted = RECENT
 
     def weigh(
         self,
@@ -114,6 +129,8 @@ class Trend(Part):
             # What lifts all features alike may be load or gain, so it has to be twice as large.
             floor = limits.step_db + min(max(change[:WINDOW].min(), 0), limits.step_db)
             least = np.maximum(floor, limits.step_sigmas * scatter) * allowance
+            least *= CORROBORATED if lines[0] >= limits.lines_db else 1
+            self._allow_for_load(change, rise)
             ratios[:WINDOW] = ((profile_db - before + fall) / least)[:WINDOW]
 
         ratios[LEVEL] = rise[RMS] / (max(limits.level_db, baseline.usual_rms_db - base[RMS]) * allowance)
@@ -125,7 +142,9 @@ class Trend(Part):
         if pi < baseline.usual_pi:
             ratios[CREEP] = creep_db / (limits.creep_db * allowance)
 
-        ratios[LINES] = lines[0] / limits.lines_db
+        # Sound bearings show defect lines now and then, so lines alone must stay for long.
+        self.lined = self.lined + 1 if lines[0] >= limits.lines_db and baseline.complete else 0
+        ratios[LINES] = self.lined / LINES_ALONE
         quietest_rms_db = min(base[RMS], self.quietest_rms_db)
         ratios[FAILURE] = (profile_db[RMS] - quietest_rms_db) / limits.failure_db
 

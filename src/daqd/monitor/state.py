@@ -3,7 +3,8 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from daqd.monitor.machine import Point, Tachometer
+from daqd.monitor.machine import Tachometer
+from daqd.monitor.points import Point
 from daqd.monitor.stages import Standing
 from daqd.monitor.stored import Part, Stored
 from daqd.outcome import NEXT_SEQ
@@ -43,7 +44,7 @@ class Setup(Part):
         speeds: Sequence[float | None] = nominal_rpm or [None]
         indices = []
         for rpm in speeds:
-            known = (i for i, p in enumerate(self.points) if p.nominal_rpm == rpm or p.stands_for(rpm))
+            known = (i for i, p in enumerate(self.points) if p.stands_for(rpm))
             indices.append(next(known, len(self.points)))
             if indices[-1] == len(self.points):
                 self.points.append(Point(nominal_rpm=rpm))
@@ -64,6 +65,7 @@ class Watch(Part):
     """What has been said about one channel, so that it is said once."""
 
     sensor: Sensor = "ok"
+    mended: int = 0
     unscored: int = 0
     judged: list[int] = []  # noqa: RUF012
     """The last three snapshots that were judged."""
@@ -81,8 +83,6 @@ class Progress(Stored):
     running_s: float = 0.0
     steady: int = 0
     """Steady snapshots so far."""
-    rested: bool = False
-    """The machine has stood since the last of them."""
     tachometer: Tachometer = Tachometer()
     watches: dict[str, Watch] = {}  # noqa: RUF012
 

@@ -46,6 +46,20 @@ class Track:
     def progress(self) -> float:
         return 1.0 if self.complete else min(len(self._lessons) / self._wanted, 0.999)
 
+    @staticmethod
+    def all_readable(stored: Mapping[str, bytes]) -> bool:
+        """Whether no track that has judged a snapshot has lost its baseline."""
+        memories = {
+            key.removeprefix("track/"): Memory.load(stored[key]) for key in stored if key.startswith("track/")
+        }
+        fitted = [name for name, memory in memories.items() if memory is None or memory.trend.latest_db]
+        return all(Baseline.load(stored.get(f"baseline/{name}")) for name in fitted)
+
+    def rest(self) -> None:
+        """The machine has left this operating point, and will have to warm up to it again."""
+        self._used |= self.trend.age > 0
+        self.trend.age = 0
+
     def note(self) -> str | None:
         return self._memory.lines.note()
 
