@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from daqd.bearings import parse_bearing
 from daqd.config.document import Key
+from daqd.config.ni import line_problem
 from daqd.config.settings import Settings
 from daqd.errors import DaqdError
 
@@ -60,6 +61,9 @@ def _trip_conflicts(settings: Settings) -> Iterator[tuple[Key, str]]:
                 f"{limit_g:g} g can never be seen, since {narrowest.name} clips at {narrowest.range_g:g} g. "
                 "Lower the limit or raise range_g",
             )
+    for name, line in (("line", trip.line), ("heartbeat_line", trip.heartbeat_line)):
+        if line is not None and (problem := line_problem(line, settings.channels)):
+            yield ("trip", name), problem
     if trip.line and not trip.armed:
         yield ("trip", "line"), "nothing would ever switch it. Set trip.rms_g or trip.peak_g"
     if trip.line and trip.line.lower() == (trip.heartbeat_line or "").lower():

@@ -139,7 +139,7 @@ def _parse(text: bytes, document: Document, key: Key) -> Any:
             f"line {' to '.join(map(str, lines))}: not valid YAML ({problem or 'broken structure'}). "
             "Indent evenly with spaces, write `key: value`, and put text with punctuation in 'single quotes'"
         ) from None
-    except yaml.YAMLError:
+    except (yaml.YAMLError, OverflowError):
         raise ValueError("not readable as text. Save it as UTF-8, without control characters") from None
     return _Builder(document).build(node, key) if node else None
 
@@ -157,6 +157,11 @@ class _Builder:
             raise ValueError(f"more than {MAX_VALUES} values or {MAX_DEPTH} levels, with aliases expanded")
         self.document.lines.setdefault(key, node.start_mark.line + 1)
         if isinstance(node, yaml.ScalarNode):
+            if not "".join(node.value.split()).isprintable():
+                raise ValueError(
+                    f"line {node.start_mark.line + 1}: an invisible character. Retype the line, "
+                    "and put text with backslashes in 'single quotes'"
+                )
             return node.value if node.style else _plain_value(node.value)
         if isinstance(node, yaml.SequenceNode):
             return [self.build(item, (*key, index), depth + 1) for index, item in enumerate(node.value)]

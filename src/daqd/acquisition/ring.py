@@ -1,0 +1,80 @@
+"""The ring buffer between the reader thread and the scorer."""
+
+import threading
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
+
+from daqd.signals import Block, Gap
+
+OVERFLOW = "scoring fell behind and the ring buffer overflowed"
+
+
+class Ring:
+    """One writer, one consumer. The writer never waits: it overwrites the oldest unread blocks.
+
+    The consumer gets every block whole, or a gap that counts its samples, in order.
+    """
+
+    def __init__(self, channels: int, capacity: int, rate_hz: float, start: int = 0) -> None:
+        self.capacity = capacity
+        self.written = start
+        """Samples per channel so far. A sample lies at its count modulo the capacity."""
+        self._rate_hz = rate_hz
+        self._samples = np.zeros((channels, capacity), np.float32)
+        self._unread: deque[tuple[int, int, Block]] = deque()
+        """First sample, count, and the block stripped of its samples."""
+        self._missed: deque[Gap] = deque()
+        self._changed = threading.Condition()
+
+    def write(self, block: Block) -> None:
+        count = block.samples.shape[1]
+        if count > self.capacity:
+            raise ValueError(f"a block of {count} samples does not fit a ring of {self.capacity}")
+        with self._changed:
+            while not self._has_room(count):
+                self._drop_oldest()
+            to_end, wrapped = self._views(self.written, count)
+            to_end[:] = block.samples[:, : to_end.shape[1]]
+            wrapped[:] = block.samples[:, to_end.shape[1] :]
+            self._unread.append((self.written, count, replace(block, samples=self._samples[:, :0])))
+            self.written += count
+            self._changed.notify_all()
+
+    def wait_for_room(self, count: int, timeout_s: float) -> bool:
+        """For a writer that can afford to wait, so that nothing is overwritten."""
+        with self._changed:
+            return self._changed.wait_for(lambda: self._has_room(count), timeout_s)
+
+    def read(self, timeout_s: float) -> Block | Gap | None:
+        """The oldest thing unread; a block is the caller's own copy and its gap has come before it."""
+        with self._changed:
+            if not self._changed.wait_for(lambda: self._missed or self._unread, timeout_s):
+                return None
+            if self._missed:
+                return self._missed.popleft()
+            first, count, block = self._unread[0]
+            if block.gap:
+                self._unread[0] = first, count, replace(block, gap=None)
+                return block.gap
+            self._unread.popleft()
+            self._changed.notify_all()
+            return replace(block, samples=np.concatenate(self._views(first, count), axis=1))
+
+    def _has_room(self, count: int) -> bool:
+        return not self._unread or self.written + count - self._unread[0][0] <= self.capacity
+
+    def _views(self, first: int, count: int) -> tuple[np.ndarray, np.ndarray]:
+        at = first % self.capacity
+        return self._samples[:, at : at + count], self._samples[:, : max(0, at + count - self.capacity)]
+
+    def _drop_oldest(self) -> None:
+        _, count, block = self._unread.popleft()
+        start = block.time
+        if block.gap:
+            self._missed.append(block.gap)
+        if self._missed and self._missed[-1].cause == OVERFLOW:
+            earlier = self._missed.pop()
+            start, count = earlier.start, count + (earlier.samples or 0)
+        self._missed.append(Gap(start, count / self._rate_hz, OVERFLOW, count))

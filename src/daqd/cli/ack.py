@@ -1,0 +1,34 @@
+"""`daqd ack`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from daqd.cli.options import Config, Overrides, Simulate
+
+
+def ack(
+    trip: Annotated[bool, Option("--trip", help="Release the trip, so that the rig may run again.")] = False,
+    config: Config = None,
+    simulate: Simulate = False,
+    overrides: Overrides = None,
+) -> None:
+    """Acknowledge the open warnings and alarms, or release the trip.
+
+    \b
+    Examples:
+      daqd ack
+      daqd ack --trip
+    """
+    from daqd.config.places import find_state_folder
+    from daqd.service.client import ask
+
+    reply = ask(find_state_folder(config, overrides, simulate), "ack", trip=trip)
+    for message in reply["acknowledged"]:
+        print(f"Acknowledged: {message}")
+    if trip:
+        print("The trip is released: the rig may run." if reply["released"] else "The rig was not tripped.")
+    elif reply["trip"]:
+        print(f"The rig stays tripped ({reply['trip']}). `daqd ack --trip` releases it.")
+    elif not reply["acknowledged"]:
+        print("Nothing is open.")

@@ -1,0 +1,112 @@
+"""`daqd status`. It works on plain JSON, because importing the payload classes would double its time."""
+
+import json
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Annotated, Any
+
+from typer import Exit, Option
+
+from daqd.cli.options import Config, Json, Overrides, Simulate
+
+_SOURCES = {"ni": "", "simulated": "  (SIMULATED: no real bearing)", "replay": "  (REPLAY of a recording)"}
+_EVENTS_SHOWN = 10
+
+
+def status(
+    as_json: Json = False,
+    check: Annotated[
+        bool, Option("--check", help="Exit 1 when something needs attention, and 2 on a trip or a failure.")
+    ] = False,
+    config: Config = None,
+    simulate: Simulate = False,
+    overrides: Overrides = None,
+) -> None:
+    """Show the running daemon's bearings, trip, open events and problems. Exits 69 if it is not running.
+
+    \b
+    Examples:
+      daqd status
+      daqd status --simulate --json
+    """
+    from daqd.config.places import find_state_folder
+    from daqd.service.client import ask
+
+    report = ask(find_state_folder(config, overrides, simulate), "status", timeout_s=5)
+    print(json.dumps(report) if as_json else "\n".join(describe(report)))
+    if check:
+        raise Exit(concern(report))
+
+
+def concern(report: dict[str, Any]) -> int:
+    """0 when all is well, 1 when something needs attention, 2 on a trip or a failure."""
+    if report["trip"] or report["worst_stage"] == "failure":
+        return 2
+    unwell = report["problems"] or report["open_events"] or report["no_data_since"]
+    blind = any(result["sensor"] != "ok" for result in report["channels"])
+    return 1 if unwell or blind or report["worst_stage"] == "degraded" else 0
+
+
+def describe(report: dict[str, Any]) -> Iterator[str]:
+    yield f"{report['rig']}, run {report['run']}{_SOURCES[report['source']]}"
+    for label, text in _facts(report):
+        yield f"  {label:<9}{text}"
+    if report["channels"]:
+        yield ""
+        yield from _table(report["channels"])
+    if events := report["events"]:
+        shown = f", the latest {_EVENTS_SHOWN}" * (report["open_events"] > _EVENTS_SHOWN)
+        yield f"\nOpen events ({report['open_events']}{shown}), until `daqd ack`:"
+        for event in events[-_EVENTS_SHOWN:]:
+            yield f"  {_utc(event['time'])}  {event['level']:<7}  {event['message']}"
+
+
+def _facts(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    if report["trip"]:
+        yield "TRIPPED", f"{report['trip']}. `daqd ack --trip` releases it"
+    if report["no_data_since"]:
+        yield "NO DATA", f"since {_utc(report['no_data_since'])} UTC"
+    elif report["last_sample_time"]:
+        yield "Samples", f"arriving, the latest from {_utc(report['last_sample_time'])} UTC"
+    for part, problem in report["problems"].items():
+        yield "PROBLEM", f"{part}: {problem}"
+    if report["losses"]:
+        yield "LOST", ", ".join(f"{count:,} {kind}" for kind, count in report["losses"].items())
+    yield "Machine", f"{report['machine']}, {report['running_hours']:.1f} running hours"
+    yield "Stage", f"{report['worst_stage']} (the worst of this run)"
+    limits = [f"{value:g} g {kind}" for kind, value in report["trip_limits_g"].items() if value]
+    yield "Limits", " and ".join(limits) or "none, so nothing trips"
+    yield (
+        "Broker",
+        f"{report['broker']}, {report['backlog']:,} messages waiting" if report["broker"] else "none",
+    )
+    if report["url"]:
+        yield "Page", report["url"]
+
+
+def _table(results: list[dict[str, Any]]) -> Iterator[str]:
+    def number(value: float | None, form: str) -> str:
+        return "-" if value is None else format(value, form)
+
+    rows = [("Channel", "Stage", "Health", "RMS g", "Peak g", "Fault", "Sensor", "Scored (UTC)")]
+    for result in results:
+        learned = result["baseline_progress"]
+        rows.append(
+            (
+                result["channel"],
+                result["stage"] + (f" {learned:.0%}" if result["stage"] == "learning" else ""),
+                number(result["health"], ".0f"),
+                number(result["rms_g"], ".3f"),
+                number(result["peak_g"], ".2f"),
+                result["fault"] or "-",
+                result["sensor"],
+                _utc(result["time"]),
+            )
+        )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "  " + "  ".join(map(str.ljust, row, widths)).rstrip()
+
+
+def _utc(time: str) -> str:
+    return f"{datetime.fromisoformat(time):%Y-%m-%d %H:%M:%S}"

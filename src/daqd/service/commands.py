@@ -1,0 +1,83 @@
+"""What the daemon does for `daqd status`, `ack`, `new-run` and `capture`."""
+
+import logging
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from daqd.config.loading import archive_path
+from daqd.errors import UnavailableError
+from daqd.service.control import Request
+from daqd.service.runs import event_now, unused_name
+
+if TYPE_CHECKING:
+    from daqd.service.daemon import Daemon
+
+log = logging.getLogger(__name__)
+
+EVENTS_LISTED = 100
+
+
+class Commands:
+    def __init__(self, daemon: "Daemon") -> None:
+        self._daemon = daemon
+
+    def handle(self, request: Request) -> dict[str, Any]:
+        """Whatever changes something runs on the main thread, one command at a time."""
+        if request.command == "status":
+            return self._status()
+        reply: dict[str, Any] = self._daemon.inbox.call(partial(self._obey, request))
+        return reply
+
+    def _obey(self, request: Request) -> dict[str, Any]:
+        if self._daemon.inbox.stopping:
+            raise UnavailableError("the daemon is stopping, so nothing was done")
+        if request.command == "ack":
+            return self._release() if request.trip else self._acknowledge()
+        return self._new_run(request.text) if request.command == "new-run" else self._capture(request.text)
+
+    def _status(self) -> dict[str, Any]:
+        daemon, settings = self._daemon, self._daemon.settings
+        return daemon.status().model_dump(mode="json") | {
+            "channels": [result.model_dump(mode="json") for result in daemon.journal.latest.values()],
+            "events": [
+                event.model_dump(mode="json") for event in daemon.journal.open_events()[-EVENTS_LISTED:]
+            ],
+            "trip_limits_g": {"RMS": settings.trip.rms_g, "peak": settings.trip.peak_g},
+            "broker": settings.mqtt.host and settings.mqtt.address,
+            "url": daemon.web.url,
+        }
+
+    def _acknowledge(self) -> dict[str, Any]:
+        """The alarm of a trip stays open until the trip is released."""
+        trip = self._daemon.trip.reason
+        return {"acknowledged": self._close_events(of_trip=False), "trip": trip}
+
+    def _release(self) -> dict[str, Any]:
+        daemon, reason = self._daemon, self._daemon.trip.reason
+        if reason:
+            daemon.trip.release()
+            message = f"The trip ({reason}) was released with `daqd ack --trip`."
+            daemon.announce(event_now(daemon.journal, daemon.pipeline.run, "trip", "info", message))
+        return {"acknowledged": self._close_events(of_trip=True), "released": reason}
+
+    def _close_events(self, of_trip: bool) -> list[str]:
+        journal = self._daemon.journal
+        events = journal.acknowledge({e.id for e in journal.open_events() if (e.kind == "trip") == of_trip})
+        self._daemon.publisher.wake()
+        if events:
+            log.info("Acknowledged %d open events", len(events))
+        return [event.message for event in events]
+
+    def _new_run(self, wanted: str | None) -> dict[str, Any]:
+        daemon, ended = self._daemon, self._daemon.pipeline.run.name
+        if not daemon.pipeline.running:
+            raise UnavailableError("the daemon is about to stop. Try again when it has")
+        daemon.change_run(unused_name(daemon.settings, daemon.journal, wanted))
+        return {"ended": ended, "run": daemon.pipeline.run.name}
+
+    def _capture(self, reason: str | None) -> dict[str, Any]:
+        pipeline = self._daemon.pipeline
+        if pipeline.scorer.archive is None:
+            raise UnavailableError("there is nothing to capture: no samples have arrived yet")
+        pipeline.scorer.archive.capture(reason or "daqd capture")
+        return {"folder": str(archive_path(self._daemon.settings) / pipeline.run.name)}

@@ -1,0 +1,212 @@
+"""The daemon's main thread: it starts the parts, watches the other threads and stops them in order."""
+
+import logging
+import time
+from contextlib import ExitStack
+from functools import partial
+
+from daqd import __version__
+from daqd.config.loading import journal_path
+from daqd.config.settings import Settings
+from daqd.errors import ConfigError, DaqdError, InputError
+from daqd.models.classifier import Classifier
+from daqd.outcome import Outcome, Run
+from daqd.outputs.metrics import render
+from daqd.outputs.mqtt import Publisher
+from daqd.outputs.web import WebServer
+from daqd.outputs.words import SOURCE_LABELS
+from daqd.payloads import Event, Status
+from daqd.service.commands import Commands
+from daqd.service.control import ControlServer
+from daqd.service.inbox import Inbox
+from daqd.service.latch import Latch
+from daqd.service.pipeline import Pipeline
+from daqd.service.runs import begin_run, resume_run
+from daqd.service.status import Commentary, current_status, log_event
+from daqd.service.systemd import Notifier
+from daqd.service.trip import Breach, LineDriver, Trip
+from daqd.service.workers import Worker
+from daqd.storage.journal import Journal
+
+log = logging.getLogger(__name__)
+
+TICK_S = 0.5
+STOP_S = 2.0
+"""What the reader and the scorer may take of the five seconds in which the daemon stops."""
+HUNG_S = 30.0
+DELIVERY_S = 10.0
+"""How long a finished source's backlog may stand still before the daemon leaves it for the next start."""
+
+
+class Daemon:
+    def __init__(self, settings: Settings, inbox: Inbox) -> None:
+        self.settings, self.inbox = settings, inbox
+        self._notifier = Notifier()
+        self._model = _load_model(settings)
+        self.latch = Latch(settings.state_dir)
+        self.trip = Trip(settings.trip, self.latch.load(), lambda it: inbox.post(partial(self._tripped, it)))
+        self.journal = Journal(journal_path(settings))
+        self.publisher = Publisher(settings, self.journal, self.status)
+        self.web = WebServer(
+            settings,
+            self.status,
+            lambda: self.pipeline.scorer.latest,
+            lambda: render(self.status()),
+            self.journal,
+        )
+        self.control = ControlServer(settings.state_dir, Commands(self).handle)
+        self.lines = _line_driver(settings, self.trip)
+        self.pipeline = self._pipeline(resume_run(settings, self.journal), lost=self.journal.damaged)
+        self._workers: list[Worker] = []
+
+    def run(self) -> None:
+        with ExitStack() as stopping:
+            self._start(stopping)
+            commentary = Commentary(self._notifier)
+            while not self.inbox.stopping and not self.pipeline.scorer.warm:
+                self._tick(0.02)
+            if not self.inbox.stopping:
+                self._notifier.send("READY=1")
+                log.info("Ready")
+            while not self.inbox.stopping and self.pipeline.running:
+                commentary.follow(self.status())
+                self._tick(TICK_S)
+            self._tick(0)
+            if not self.inbox.stopping:
+                self._deliver_backlog()
+
+    def status(self) -> Status:
+        """From memory, for any thread."""
+        parts = {
+            "source": self.pipeline.reader,
+            "lines": self.lines,
+            "trip": self.latch,
+            "journal": self.journal,
+            "archive": self.pipeline.scorer.archive,
+            "mqtt": self.publisher,
+            "web": self.web,
+            "control": self.control,
+        }
+        problems = {name: problem for name, part in parts.items() if part and (problem := part.problem)}
+        for worker in self._watched():
+            if worker.running and time.monotonic() - worker.progressed > HUNG_S:
+                problems[worker.name] = f"this thread has made no progress for over {HUNG_S:.0f} s"
+        return current_status(self.settings, self.pipeline, self.journal, self.trip.reason, problems)
+
+    def record(self, run: Run, outcome: Outcome) -> None:
+        """For any thread."""
+        self.journal.commit(run, outcome)
+        self.publisher.wake()
+        for event in outcome.events:
+            log_event(event)
+
+    def announce(self, event: Event) -> None:
+        """Publish a change of the trip before the disk has a say, then store it."""
+        self.publisher.urgent(event)
+        self.latch.store(self.trip.reason)
+        self.record(self.pipeline.run, Outcome(events=(event,)))
+
+    def change_run(self, name: str) -> None:
+        self.pipeline.stop(within_s=10)
+        if self.pipeline.running:
+            self.inbox.post(partial(_fail, "the old run's threads did not stop"))
+            raise DaqdError("the run could not be closed, so the daemon is restarting. Try again after that")
+        self.pipeline = self._pipeline(begin_run(self.settings, self.journal, name))
+        self.publisher.wake()
+        log.info("Run %s began", name)
+
+    def _pipeline(self, run: Run, lost: bool = False) -> Pipeline:
+        return Pipeline(self.settings, run, self.journal, self.trip, self._model, self.record, lost)
+
+    def _start(self, stopping: ExitStack) -> None:
+        """Starts each part, and leaves its stop on the stack."""
+        settings, run = self.settings, self.pipeline.run
+        log.info("daqd %s: rig %s, run %s, state in %s", __version__, run.rig, run.name, settings.state_dir)
+        if label := SOURCE_LABELS[settings.source]:
+            log.info("%s", label)
+        elif not settings.trip.armed:
+            log.warning("No trip limit is set. Set trip.rms_g and trip.peak_g to protect the rig")
+        if self.lines:
+            self._workers.append(Worker("lines", self.lines.step, self.lines.finish))
+        self._workers.append(Worker("control", self.control.step, self.control.finish))
+        stopping.callback(self.journal.close)
+        self.publisher.start()
+        stopping.callback(self.publisher.stop)
+        stopping.callback(self._stop_workers)
+        if self.latch.damaged and self.trip.reason:
+            self._tripped(Breach(time.time(), None, self.trip.reason))
+        self.web.start()
+        if self.web.url:
+            log.info("The live page is at %s", self.web.url)
+
+    def _stop_workers(self) -> None:
+        self._notifier.send("STOPPING=1")
+        log.info("Stopping")
+        deadline = time.monotonic() + STOP_S
+        for worker in self._workers:
+            worker.stop()
+        self.trip.changed.set()
+        self.control.interrupt()
+        self.pipeline.stop(STOP_S)
+        self.inbox.work(0)  # A trip in the last moment is still latched.
+        for worker in self._workers:
+            worker.join(deadline)
+
+    def _watched(self) -> list[Worker]:
+        return [*self.pipeline.workers, *self._workers]
+
+    def _tick(self, wait_s: float) -> None:
+        self.inbox.work(wait_s)
+        workers = self._watched()
+        for worker in workers:
+            if worker.error:
+                raise worker.error
+        if not self.publisher.alive:
+            _fail("the thread that publishes has died or hangs")
+        self.latch.store(self.trip.reason)
+        self._notifier.feed_watchdog(min(worker.progressed for worker in workers if worker.running))
+
+    def _tripped(self, breach: Breach) -> None:
+        message = f"Trip: {breach.reason}. Only `daqd ack --trip` releases it."
+        seq = max((result.seq + 1 for result in self.journal.latest.values()), default=0)
+        self.announce(
+            self.pipeline.run.event(seq, breach.time, "trip", "alarm", message, channel=breach.channel)
+        )
+        if archive := self.pipeline.scorer.archive:
+            archive.capture("trip", breach.time)
+
+    def _deliver_backlog(self) -> None:
+        log.info("The source has ended. `daqd new-run` starts it again from the beginning")
+        backlog, deadline = None, 0.0
+        while self.settings.mqtt.host and self.journal.backlog and not self.inbox.stopping:
+            if self.journal.backlog != backlog:
+                backlog, deadline = self.journal.backlog, time.monotonic() + DELIVERY_S
+            elif time.monotonic() > deadline:
+                log.warning(
+                    "%d messages are not delivered. They wait in the journal for the next start", backlog
+                )
+                return
+            self._tick(0.05)
+
+
+def _fail(cause: str) -> None:
+    raise RuntimeError(cause)
+
+
+def _load_model(settings: Settings) -> Classifier | None:
+    if settings.diagnosis.model is None:
+        return None
+    from daqd.training.modelfile import load_model
+
+    try:
+        return load_model(settings.diagnosis.model)
+    except InputError as error:
+        raise ConfigError(f"diagnosis.model: {error}") from None
+
+
+def _line_driver(settings: Settings, trip: Trip) -> LineDriver | None:
+    if settings.source != "ni" or not (settings.trip.line or settings.trip.heartbeat_line):
+        return None
+    from daqd.acquisition.lines import DigitalLines
+
+    return LineDriver(DigitalLines(settings), trip)

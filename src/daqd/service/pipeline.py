@@ -1,0 +1,68 @@
+"""The reader and the scorer of one run, with their threads."""
+
+import time
+from collections.abc import Callable
+
+from daqd.acquisition.reader import Reader
+from daqd.acquisition.source import Position, Source
+from daqd.config.settings import Settings
+from daqd.models.classifier import Classifier
+from daqd.monitor.state import Progress
+from daqd.outcome import Outcome, Run
+from daqd.service.scorer import Scorer
+from daqd.service.trip import Trip
+from daqd.service.workers import Worker
+from daqd.storage.journal import Journal
+
+
+def make_source(settings: Settings) -> Source:
+    if settings.source == "simulated":
+        from daqd.acquisition.simulated import SimulatedSource
+
+        return SimulatedSource(settings)
+    if settings.source == "replay":
+        from daqd.acquisition.replay import ReplaySource
+
+        return ReplaySource(settings)
+    from daqd.acquisition.ni import NiSource
+
+    return NiSource(settings)
+
+
+class Pipeline:
+    def __init__(
+        self,
+        settings: Settings,
+        run: Run,
+        journal: Journal,
+        trip: Trip,
+        model: Classifier | None,
+        record: Callable[[Run, Outcome], None],
+        lost: bool = False,
+    ) -> None:
+        self.run = run
+        self.began = time.time()
+        progress = Progress.of(journal.state(run))
+        self.reader = Reader(make_source(settings), Position(progress.seq, progress.end_time), trip.check)
+        self.scorer = Scorer(settings, run, journal, self.reader, model, record, lost)
+        self.workers = (
+            Worker("reader", self.reader.step, self.reader.close),
+            Worker("scorer", self.scorer.step),
+        )
+
+    @property
+    def running(self) -> bool:
+        return any(worker.running for worker in self.workers)
+
+    def stop(self, within_s: float) -> None:
+        """Live samples already read are scored; other sources will deliver theirs again."""
+        began = time.monotonic()
+        reading, scoring = self.workers
+        reading.stop()
+        if self.reader.source.live:
+            reading.join(began + within_s / 3)
+            self.reader.finished = True
+        else:
+            scoring.stop()
+        for worker in self.workers:
+            worker.join(began + within_s)

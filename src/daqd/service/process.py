@@ -1,0 +1,43 @@
+"""The daemon as a process: its log, its locks and its exit."""
+
+import faulthandler
+import logging
+import os
+from contextlib import ExitStack
+
+from daqd.config.settings import Settings
+from daqd.errors import DaqdError
+from daqd.service.folder import hold_folder
+from daqd.service.inbox import Inbox
+from daqd.service.systemd import start_logging
+
+log = logging.getLogger(__name__)
+
+INTERNAL_ERROR = 70
+
+
+def serve(settings: Settings, inbox: Inbox) -> None:
+    """Run the daemon, then end the process."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The matrices are tiny; idle BLAS threads only spin.
+    faulthandler.enable()  # The watchdog's SIGABRT then logs where every thread stands.
+    start_logging()
+    code = 0
+    try:
+        with ExitStack() as held:
+            held.enter_context(hold_folder(settings.state_dir))
+            if settings.source == "ni":
+                from daqd.acquisition.lock import hold_rig
+
+                held.enter_context(hold_rig(settings))
+            from daqd.service.daemon import Daemon
+
+            Daemon(settings, inbox).run()
+    except DaqdError as error:
+        log.error("%s", error)
+        code = error.exit_code
+    except Exception:
+        log.exception("Stopping after an internal error. Please report it with these lines")
+        code = INTERNAL_ERROR
+    # All is stored and closed. A thread stuck in a driver or in the compiler must not hold up the exit.
+    logging.shutdown()
+    os._exit(code)

@@ -1,0 +1,104 @@
+"""The work of the scoring thread: from the ring, through the archive and the monitor, to the journal."""
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from daqd.acquisition.cutter import Cutter
+from daqd.acquisition.reader import Reader
+from daqd.config.loading import archive_path
+from daqd.config.settings import Settings
+from daqd.models.classifier import Classifier
+from daqd.monitor.monitor import Monitor
+from daqd.outcome import Outcome, Run
+from daqd.signals import Snapshot, Stream
+from daqd.storage.archive import Archive
+from daqd.storage.journal import Journal
+
+log = logging.getLogger(__name__)
+
+PAUSE_S = 0.25
+
+
+@dataclass(frozen=True)
+class _Opened:
+    """What can only be built once the source has said what it delivers."""
+
+    stream: Stream
+    cutter: Cutter
+    monitor: Monitor
+    archive: Archive
+
+
+class Scorer:
+    def __init__(
+        self,
+        settings: Settings,
+        run: Run,
+        journal: Journal,
+        reader: Reader,
+        model: Classifier | None,
+        record: Callable[[Run, Outcome], None],
+        lost: bool,
+    ) -> None:
+        self.warm = False
+        """True once the kernels are compiled."""
+        self.latest: tuple[Stream, Snapshot] | None = None
+        self.samples_lost = 0
+        self._settings, self._run, self._journal, self._reader = settings, run, journal, reader
+        self._model, self._record, self._lost = model, record, lost
+        self._opened: _Opened | None = None
+
+    @property
+    def archive(self) -> Archive | None:
+        return self._opened.archive if self._opened else None
+
+    def step(self) -> bool:
+        """Do a moment's work. False once the reader has finished and all that it read is scored."""
+        if not self.warm:
+            Monitor.warm_up()
+            self.warm = True
+            return True
+        finished = self._reader.finished
+        if self._reader.opened is None:
+            time.sleep(PAUSE_S / 5)
+            return not finished
+        stream, ring = self._reader.opened
+        opened = self._opened = self._opened or self._open(stream)
+        item = ring.read(0 if finished else PAUSE_S)
+        if item is not None:
+            snapshots = opened.cutter.feed(item)
+        elif finished:
+            snapshots = opened.cutter.flush()
+        else:
+            snapshots = opened.cutter.starve(time.time()) if self._reader.starved else []
+        for snapshot in snapshots:
+            self._score(opened, snapshot)
+        self._record_archive_events(opened.archive)
+        return item is not None or not finished
+
+    def _open(self, stream: Stream) -> _Opened:
+        settings, position = self._settings, self._reader.position
+        for note in getattr(self._reader.source, "notes", ()):  # How a recording's files are read.
+            log.info("%s", note)
+        state = self._journal.state(self._run)
+        monitor = Monitor(settings, self._run, stream, state, self._model, lost=self._lost)
+        self._record(self._run, monitor.notices(position.end_time or time.time()))
+        cutter = Cutter(stream, settings.snapshot.interval_s, self._reader.source.live, position.end_time)
+        return _Opened(stream, cutter, monitor, Archive(archive_path(settings), settings, self._run, stream))
+
+    def _score(self, opened: _Opened, whole: Snapshot) -> None:
+        seq = opened.monitor.position[0]
+        opened.archive.keep(seq, whole)
+        scored = replace(whole, samples=whole.samples[:, : self._settings.snapshot.samples])
+        outcome = opened.monitor.step(scored)
+        self._record(self._run, outcome)
+        opened.archive.judged(seq, outcome)
+        self.samples_lost += sum(gap.samples or 0 for gap in whole.gaps)
+        if scored.samples.size:
+            self.latest = opened.stream, scored
+
+    def _record_archive_events(self, archive: Archive) -> None:
+        if events := archive.drain_events():
+            self._record(self._run, Outcome(events=tuple(events)))
