@@ -24,6 +24,8 @@ class Anchor(BaseModel):
     settings_json: str
     started: float
     baseline: dict[str, bytes]
+    next_seq: int
+    """How far the run had come. The journal is written first, so a sound one is never behind this."""
 
 
 def anchor_path(journal: Path) -> Path:

@@ -130,7 +130,7 @@ class Journal:
         with self._briefly() as held:
             if not held:
                 return None
-            messages = self._stored(after, count, skip)
+            messages = [] if self._damage else self._stored(after, count, skip)
             if len(messages) < count:
                 messages += [
                     message
@@ -139,6 +139,8 @@ class Journal:
                     and message.number not in self._batch.delivered
                     and message.topic not in skip
                 ]
+            if not (messages or after or skip or self._refusal):
+                self.backlog = 0
             return messages[:count]
 
     def delivered(self, numbers: Collection[int]) -> bool:
@@ -253,6 +255,8 @@ class Journal:
             self._announce()
 
     def _write(self, synced: bool = True) -> None:
+        if self._db and not self.path.exists():
+            self._damage = "it was removed"
         if self._damage:
             self._replace_file(self._damage)
         self._announce()
@@ -275,6 +279,7 @@ class Journal:
 
     def _replace_file(self, cause: str) -> None:
         # Renamed while still open, since closing would fold the log into the damaged file and delete it.
+        self.path.parent.mkdir(parents=True, exist_ok=True)
         aside = set_aside(self.path, ("-wal", "-shm"))
         self._disconnect()
         batch = self._batch
@@ -285,10 +290,11 @@ class Journal:
         self._losses += Counter(unsent=unsent)
         self._notices.insert(
             0,
-            f"The journal was damaged ({cause}) and is kept as {aside.name}"
+            f"The journal was damaged ({cause}){f' and is kept as {aside.name}' * aside.exists()}"
             f"{f', with {unsent} messages not yet published' * bool(unsent)}. A new one is begun.",
         )
         if self._current:
+            self._anchor_stale = True
             self._current.copy_to(batch)
             waiting_ids = {row.event.id for row in batch.rows.values() if row.event}
             for event in self.open_events():

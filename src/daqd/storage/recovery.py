@@ -37,9 +37,13 @@ class Current:
         for result in outcome.results:
             self.next_seq, self.last_time = max(self.next_seq, result.seq + 1), result.time.timestamp()
 
+    @property
+    def baseline(self) -> dict[str, bytes]:
+        return {key: value for key, value in self.state.items() if key.startswith(BASELINE_KEYS)}
+
     def anchor(self) -> Anchor:
-        baseline = {key: value for key, value in self.state.items() if key.startswith(BASELINE_KEYS)}
-        return Anchor(run=self.run, settings_json=self.settings_json, started=self.started, baseline=baseline)
+        fields = {"run": self.run, "settings_json": self.settings_json, "started": self.started}
+        return Anchor.model_validate(fields | {"baseline": self.baseline, "next_seq": self.next_seq})
 
     def copy_to(self, batch: Batch) -> None:
         batch.runs[self.run.name] = (self.run, self.settings_json, self.started)
@@ -51,6 +55,8 @@ class Current:
 @dataclass
 class Recovered:
     current: Current | None = None
+    run_names: list[str] = field(default_factory=list)
+    damaged_keys: list[str] = field(default_factory=list)
     last_number: int = 0
     backlog: int = 0
     repairs: Batch = field(default_factory=Batch)
@@ -76,28 +82,45 @@ def recover(path: Path) -> Recovered:
         found.repairs.damaged_state.clear()
         found.state_lost |= found.current is None
     anchor = _anchor(path, found)
-    if anchor and not found.current:
-        found.current = Current(anchor.run, anchor.settings_json, anchor.started, dict(anchor.baseline))
-        found.current.copy_to(found.repairs)
-        found.state_lost = True
-        found.notices.append(
-            f"The journal's record of run {anchor.run.name} is lost. "
-            f"Its name{' and its baseline' * bool(anchor.baseline)} came back from {anchor_path(path).name}."
-        )
+    if anchor and _is_ahead(anchor, found):
+        _restore(anchor, found, anchor_path(path).name)
     if current := found.current:
-        if found.repairs.damaged_state or found.damage:
-            _mend_state(current, anchor, found)
-        found.anchor_stale = anchor != current.anchor()
-        mark = read_mark(path, current.run.name)
-        if mark > current.next_seq and not found.state_lost:
-            found.notices.append(
-                f"Snapshots {current.next_seq} to {mark - 1} were scored, but never reached the disk."
-            )
-        if mark > current.next_seq or (found.state_lost and current.next_seq):
-            current.next_seq = max(mark, current.next_seq)
-            current.state[NEXT_SEQ] = b"%d" % current.next_seq
-            found.repairs.state[current.run.name, NEXT_SEQ] = current.state[NEXT_SEQ]
+        _mend_state(current, anchor, found)
+        _resume_seq(current, read_mark(path, current.run.name), found)
+        found.anchor_stale = not anchor or (anchor.run, anchor.baseline) != (current.run, current.baseline)
     return found
+
+
+def _is_ahead(anchor: Anchor, found: Recovered) -> bool:
+    """SQLite passes over a damaged log in silence, so a journal that opens may still have lost its end."""
+    if found.current and found.current.run.name == anchor.run.name:
+        # Without any latest result, `seq` is known only if nothing was recorded.
+        known = found.current.latest or not found.current.state
+        return bool(known) and anchor.next_seq > found.current.next_seq
+    return not found.current or anchor.run.name not in found.run_names
+
+
+def _restore(anchor: Anchor, found: Recovered, file_name: str) -> None:
+    if found.current and found.current.run.name == anchor.run.name:
+        found.repairs.state.update({(anchor.run.name, key): None for key in found.current.state})
+    found.current = Current(anchor.run, anchor.settings_json, anchor.started, dict(anchor.baseline))
+    found.current.next_seq = anchor.next_seq
+    found.current.copy_to(found.repairs)
+    found.state_lost = True
+    found.notices.append(
+        f"The journal has lost its record of run {anchor.run.name}, or the end of it. "
+        f"The run{' and its baseline' * bool(anchor.baseline)} came back from {file_name}."
+    )
+
+
+def _resume_seq(current: Current, mark: int, found: Recovered) -> None:
+    if mark > current.next_seq and not found.state_lost:
+        found.notices.append(
+            f"Snapshots {current.next_seq} to {mark - 1} were scored, but are not on record."
+        )
+    if mark > current.next_seq or found.state_lost:
+        current.next_seq = max(mark, current.next_seq)
+        current.copy_to(found.repairs)
 
 
 def _read(db: sqlite3.Connection, found: Recovered) -> None:
@@ -114,13 +137,15 @@ def _read(db: sqlite3.Connection, found: Recovered) -> None:
                 current.state[key] = value
             else:
                 found.repairs.damaged_state.append(rowid)
-                found.repairs.state[current.run.name, str(key)] = None
+                found.damaged_keys.append(str(key))
         found.current = current
         results = [Result.model_validate_json(row[2]) for row in intact(db.execute(LATEST, name))]
+        current.last_time = max((result.time.timestamp() for result in results), default=None)
         current.latest = {result.channel: result for result in results}
         current.next_seq = max([int(current.state.get(NEXT_SEQ, 0)), *(result.seq + 1 for result in results)])
         events = [Event.model_validate_json(row[2]) for row in intact(db.execute(f"{EVENTS} AND open", name))]
         current.open_events = {event.id: event for event in events}
+    found.run_names = [name for (name,) in db.execute("SELECT name FROM runs")]
     found.last_number = db.execute("SELECT coalesce(max(number), 0) FROM messages").fetchone()[0]
     found.backlog = db.execute("SELECT count(*) FROM outbox").fetchone()[0]
 
@@ -139,11 +164,9 @@ def _anchor(path: Path, found: Recovered) -> Anchor | None:
 
 def _mend_state(current: Current, anchor: Anchor | None, found: Recovered) -> None:
     spares = anchor.baseline if anchor and anchor.run.name == current.run.name else {}
-    for (run, key), value in found.repairs.state.items():
-        if value is not None:
-            continue
+    for key in found.damaged_keys:
         if key in spares:
-            current.state[key] = found.repairs.state[run, key] = spares[key]
+            current.state[key] = found.repairs.state[current.run.name, key] = spares[key]
         else:
             found.state_lost = True
         outcome = "its spare copy is used" if key in spares else "it is lost"

@@ -214,6 +214,17 @@ def _password(settings: MqttSettings) -> bytes | None:
         raise LinkError(f"the password file {path} is not UTF-8 text") from None
 
 
+class _TlsSocket(ssl.SSLSocket):
+    """paho leaves a socket open when its handshake fails."""
+
+    def do_handshake(self, block: bool = False) -> None:
+        try:
+            super().do_handshake(block)
+        except OSError:
+            self.close()
+            raise
+
+
 def _tls_context(settings: MqttSettings) -> ssl.SSLContext:
     reading = settings.ca_file
     try:
@@ -223,4 +234,5 @@ def _tls_context(settings: MqttSettings) -> ssl.SSLContext:
             context.load_cert_chain(settings.cert_file, settings.key_file, password="")
     except OSError as error:
         raise LinkError(f"cannot use the certificate {reading}, or its key: {error}") from error
+    context.sslsocket_class = _TlsSocket
     return context

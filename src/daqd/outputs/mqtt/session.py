@@ -85,6 +85,8 @@ class Session:
     def look(self) -> None:
         """Notice what is new in memory and in the journal."""
         self.retained.refresh()
+        if not (self._flights or self._queue or self._resting or self._oversize):
+            self._after = 0
         self._more = True
 
     def work(self) -> float:
