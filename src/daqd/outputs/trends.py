@@ -72,6 +72,12 @@ class Trends:
         falling = np.diff(middle, prepend=middle[:1]) + np.diff(middle, append=middle[-1:]) < 0
         return self._points(np.where(falling, greatest, least), np.where(falling, least, greatest))
 
+    def floor(self, channels: Iterable[str], column: str) -> float:
+        """The least value that was judged, or NaN. An axis that ends there is not squashed by a stop."""
+        stage, row = _COLUMNS.index("stage_code"), _COLUMNS.index(column)
+        judged = [self._least[channel][row, self._least[channel][stage] >= 0] for channel in channels]
+        return float(np.fmin.reduce(np.concatenate([[np.nan], *judged])))
+
     def marks(self, events: Iterable[Event]) -> list[Mark]:
         """Where a baseline was being learned, then the gaps, warnings and alarms."""
         first, last = self._bounds("time")

@@ -17,6 +17,10 @@ from daqd.outputs.words import (
 from daqd.payloads import Event
 from daqd.storage.history import History, RunRecord
 
+_NAMED_WITHIN = 10
+"""A part that is first named more snapshots than this after the warning is not dated back to the onset."""
+_PAST = {"is": "was", "show": "showed", "have": "had"}
+
 
 def conclusion(history: History, run: str) -> str:
     """At which sensor, which part, since when and on what evidence; or why there is nothing to say."""
@@ -58,25 +62,29 @@ def when(row: Row) -> str:
 
 def _damage(story: Story) -> list[str]:
     sensor = f"sensor {story.channel}" + (f" ({story.latest.location})" if story.latest.location else "")
-    what = a_fault(story.fault) if story.fault else "bearing damage, with no part named,"
+    fault, named = a_fault(story.fault or ""), len(story.namings)
     if story.onset is None:
-        count = counted(len(story.namings), "snapshot")
-        return [
-            f"{sensor} shows signs of {what} in {count} since {when(story.namings[0])}, but gives no warning"
-        ]
+        signs = f"{counted(named, 'snapshot')} from {when(story.namings[0])}"
+        return [f"{sensor} shows signs of {fault} in {signs}, too weak or too brief for a warning"]
+    at_once = story.fault and story.namings[0].seq - story.warned[0].seq <= _NAMED_WITHIN
     failure = story.failure if story.stage == "failure" else None
     course = f"reached failure at {when(failure)}" if failure else "is degraded"
-    clauses = [f"{sensor} has shown {what} since {when(story.onset)} and {course}"]
-    if story.warning:
-        reason = re.fullmatch(r"\w+ at \S+: (.*)\. Seen .*", story.warning.message, re.DOTALL)
-        clauses.append(
-            f"the warning came because {as_clause(reason[1] if reason else story.warning.message)}"
-        )
-    if story.fault:
-        clauses.append(
-            f"that part is named in {len(story.namings):,} of {counted(len(story.warned), 'snapshot')} since"
-        )
-    return clauses
+    evidence = [f"at the warning {_reason(story.warning)}"] if story.warning else []
+    share = f"{named:,} of the {counted(len(story.warned), 'snapshot')} since"
+    if at_once:
+        evidence.append(f"that part is named in {share}")
+    elif story.fault:
+        evidence.append(f"{fault} is named in {share}, first at snapshot {story.namings[0].seq:,}")
+    else:
+        evidence.append("no one part can be named")
+    what = fault if at_once else "bearing damage"
+    return [f"{sensor} has shown {what} since {when(story.onset)} and {course}: {', and '.join(evidence)}"]
+
+
+def _reason(warning: Event) -> str:
+    """The leading sign that a stage event gives, as a clause in the past tense."""
+    sign = re.sub(r"^\w+ at \S+: ", "", re.split(r"; RMS|\. Seen ", warning.message)[0])
+    return re.sub(r"\b(is|show|have)\b", lambda verb: _PAST[verb[0]], as_clause(sign), count=1)
 
 
 def _no_damage(channels: list[Story]) -> list[str]:

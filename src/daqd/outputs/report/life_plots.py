@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
@@ -44,10 +45,12 @@ def trends_figure(trends: Trends, marks: list[Mark], lead: str) -> Figure:
         pi.set_yscale("symlog", linthresh=10, linscale=0.5)
         pi.set_ylim(1.5 * pi.dataLim.y0, max(1.5 * pi.dataLim.y1, 1))
         pi.yaxis.set_major_formatter(_PLAIN)
-    for axes in (rms, kurtosis, features):
-        _logarithmic(axes)
+    _logarithmic(rms, trends.floor(trends.channels, "rms_g"))
+    _logarithmic(kurtosis, trends.floor(trends.channels, "kurtosis"))
+    _logarithmic(features, trends.floor([lead], FEATURES[-1]))
     for axes in figure.axes:
         _shade(axes, marks)
+    _number_snapshots(health, trends)
     for axes, count in ((health, len(trends.channels)), (features, len(FEATURES))):
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), ncols=1 + (count - 1) // 32).set_in_layout(False)
     figure.set_layout_engine("constrained", rect=(0, 0, 0.9, 1))
@@ -79,12 +82,12 @@ def channel_figure(story: Story, spectra: Spectra) -> Figure | None:
     column = np.rint((times - times.min()) / step_s).astype(int)
     picture = np.full((column.max() + 1, bands), np.nan, np.float32)
     np.fmax.at(picture, column, spectra.bands_db[[rows[row.seq] for row in judged]] - levels[reference])
-    start, end = right.convert_xunits(
-        _dated_axis(right, times.min() + step_s * np.array([-0.5, len(picture) - 0.5]))
-    )
+    start, end = date2num(_dates(times.min() + step_s * np.array([-0.5, len(picture) - 0.5])))
     shown = {"cmap": "RdBu_r", "vmin": -_RANGE_DB, "vmax": _RANGE_DB, "aspect": "auto", "origin": "lower"}
     image = right.imshow(picture.T, extent=(start, end, 0, top_khz), interpolation="nearest", **shown)
-    right.set(title=f"Spectrogram, dB above the {reference}", ylabel="kHz", facecolor=_MARK_COLOURS["gap"])
+    right.set(title=f"Spectrogram, dB above the {reference}", ylabel="kHz", facecolor="#9aa3ad")
+    right.xaxis.set_major_locator(days := AutoDateLocator(minticks=3, maxticks=8))
+    right.xaxis.set_major_formatter(ConciseDateFormatter(days, show_offset=False))
     right.grid(False)
     figure.colorbar(image, extend="both", pad=0.02)
     return figure
@@ -94,17 +97,23 @@ def _dates(seconds: Doubles | Sequence[float]) -> Any:
     return (1000 * np.asarray(seconds)).astype("datetime64[ms]")
 
 
-def _dated_axis(axes: Axes, seconds: Doubles) -> Any:
-    axes.xaxis.update_units(dates := _dates(seconds))
-    return dates
+def _number_snapshots(axes: Axes, trends: Trends) -> None:
+    """A second scale along the top, since the conclusion and the events cite snapshots."""
+    seqs = trends.axis("seq")
+    rounded = MaxNLocator(8, steps=(1, 2, 5, 10), integer=True).tick_values(seqs[0], seqs[-1])
+    ticks = [seq for seq in rounded if seqs[0] <= seq <= seqs[-1]]
+    top = axes.secondary_xaxis("top", xlabel="snapshot")
+    top.set_xticks(date2num(_dates(np.interp(ticks, seqs, trends.axis()))), [f"{seq:,.0f}" for seq in ticks])
 
 
-def _logarithmic(axes: Axes) -> None:
-    low, high = axes.dataLim.minposy, axes.dataLim.y1
-    if not 4 * low < high < np.inf:
+def _logarithmic(axes: Axes, low: float) -> None:
+    """Unless the values span so little that a linear axis reads better."""
+    high = axes.dataLim.y1
+    if not 0 < 4 * low < high:
+        axes.set_ylim(0, 1.15 * high if high > 0 else 1)
         axes.yaxis.set_major_locator(MaxNLocator(4))
         return
-    axes.set_yscale("log")
+    axes.set(yscale="log", ylim=(low / 1.25, high * 1.25))
     axes.yaxis.set_major_locator(
         LogLocator(subs=(1,) if high > 300 * low else (1, 3) if high > 20 * low else (1, 2, 5))
     )

@@ -11,6 +11,7 @@ from daqd.outputs.report.life_plots import channel_figure, trends_figure
 from daqd.outputs.report.signal_plots import (
     components_figure,
     condition_colour,
+    share_scales,
     signal_figure,
     singular_spectra_figure,
 )
@@ -114,13 +115,13 @@ def _examples(history: History, run: str, story: Story, waveform: Waveforms) -> 
 
 
 def _drawn(examples: list[Example], bearing: str | None) -> list[tuple[Example, str]]:
-    """So that they compare, all are demodulated in the band that suits the first after the baseline."""
-    drawn = []
+    """The baseline is demodulated in the band of the example after it, and all share their scales."""
+    figures = []
     for example in examples:
-        guide = examples[:2][-1] if example.rate_hz == examples[:2][-1].rate_hz else example
+        after = examples[:2][-1]
+        guide = after if example.name == "baseline" and example.rate_hz == after.rate_hz else example
         band = impact_band(guide.signal, guide.rate_hz, guide.rpm, bearing)
         lines_hz, colour = defect_lines(example.rpm, bearing), condition_colour(example.name)
-        drawn.append(
-            (example, embedded(signal_figure(example.signal, example.rate_hz, band, lines_hz, colour)))
-        )
-    return drawn
+        figures.append(signal_figure(example.signal, example.rate_hz, band, lines_hz, colour))
+    share_scales(figures)
+    return list(zip(examples, map(embedded, figures), strict=True))

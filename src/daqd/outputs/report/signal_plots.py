@@ -4,7 +4,7 @@ The aids follow section 3.2.1 of "Singular spectrum analysis and continuous hidd
 element bearing fault diagnosis".
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -40,25 +40,34 @@ def signal_figure(
     figure, transform = new_figure(2.1), spectrum(signal, rate_hz)
     waveform, density, envelope = figure.subplots(1, 3, width_ratios=(3, 3, 5))
     waveform.plot(*waveform_trace(signal, rate_hz), color=colour, linewidth=0.4)
-    waveform.set(title="Waveform, g", xlabel="s")
+    waveform.set(title="Waveform, g", xlabel="s", xlim=(0, len(signal) / rate_hz))
     hz, level_db = spectrum_trace(transform)
     density.plot(hz / 1000, level_db, color=colour, linewidth=0.6)
-    density.set(title="Spectrum, dB re 1 g²/Hz", xlabel="kHz")
+    density.set(title="Spectrum, dB re 1 g²/Hz", xlabel="kHz", xlim=(0, rate_hz / 2000))
     density.axvspan(band.low_hz / 1000, band.high_hz / 1000, color="#f3eedd", zorder=0)
     trace = envelope_trace(transform, band, lines_hz)
     envelope.plot(*trace, color=colour, linewidth=0.6, zorder=3)
     top = 1.35 * max(float(trace.y.max()), 1e-6)
     envelope.set(title="Envelope spectrum, %", xlabel="Hz", xlim=(0, trace.x[-1]), ylim=(0, top))
-    envelope.grid(False, axis="x")
+    envelope.grid(False)
     for part, line_hz in lines_hz.items():
         harmonics = line_hz * np.arange(1, 2 if part == "cage" else 4)
         style = {"color": _PART_COLOURS.get(part), "linestyle": (0, (3, 2)), "linewidth": 0.8}
-        envelope.vlines(harmonics, 0, 0.84 * top, label=f"{part} {line_hz:.1f}", **style)
+        label = f"{part} {line_hz:.1f}"
+        envelope.vlines(harmonics, 0, 0.86, transform=envelope.get_xaxis_transform(), label=label, **style)
     if lines_hz:
         envelope.legend(
             ncols=4, fontsize=7, mode="expand", handlelength=1.2, handletextpad=0.3, borderaxespad=0
         )
     return figure
+
+
+def share_scales(figures: Sequence[Figure]) -> None:
+    """Give the spectra of several signal figures one scale, and their envelope spectra another."""
+    for column in list(zip(*(figure.axes for figure in figures), strict=True))[1:]:
+        limits = [limit for axes in column for limit in axes.get_ylim()]
+        for axes in column:
+            axes.set_ylim(min(limits), max(limits))
 
 
 def singular_spectra_figure(signals: Mapping[str, Floats]) -> Figure:

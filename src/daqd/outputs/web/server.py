@@ -100,11 +100,11 @@ class WebServer:
     def _result_every_s(self) -> float:
         """How often a result is due, by the clock on the wall."""
         settings, latest = self._settings, self._latest()
-        if settings.source == "replay":
-            return (latest[1].period_s if latest else settings.snapshot.interval_s) / settings.replay.speed
-        return settings.snapshot.interval_s / (
-            settings.simulator.speed if settings.source == "simulated" else 1
-        )
+        speed = {"ni": 1, "simulated": settings.simulator.speed, "replay": settings.replay.speed}[
+            settings.source
+        ]
+        period_s = max(settings.snapshot.interval_s, latest[1].period_s if latest else 0)
+        return period_s / speed if speed else 0
 
 
 def _listen(host: str, port: int) -> socket.socket:

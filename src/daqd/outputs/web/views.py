@@ -63,6 +63,8 @@ class Views:
                 ],
                 "selected": channel,
                 "features": [_short(trends.line(channel, key)) for key in FEATURES] if channel else [],
+                "rms_floor": trends.floor(trends.channels, "rms_g"),
+                "features_floor": trends.floor([channel] if channel else [], FEATURES[-1]),
                 "marks": trends.marks(events),
                 "event_count": len(events),
                 "events": [

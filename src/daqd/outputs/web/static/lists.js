@@ -3,7 +3,7 @@
 import { element, fill, utc } from "./text.js";
 
 export function eventRow({ time, level, channel, message }) {
-  const named = channel && !message.startsWith(channel) ? element("b", "", channel) : null;
+  const named = channel && !message.includes(channel) ? element("b", "", channel) : null;
   return element(
     "div",
     `event ${level}`,

@@ -17,7 +17,7 @@ const plots = new Map();
 
 const size = (id) => {
   const width = byId(id).querySelector("figcaption").clientWidth;
-  return { width, height: Math.max(170, Math.min(width * 0.3, 260)) };
+  return { width, height: Math.max(190, Math.min(width * 0.3, 280)) };
 };
 const resizer = new ResizeObserver((entries) =>
   requestAnimationFrame(() => entries.forEach(({ target: { id } }) => plots.get(id).plot.setSize(size(id)))),
@@ -26,18 +26,18 @@ const resizer = new ResizeObserver((entries) =>
 const tick = (value) => (value == null ? "" : Math.abs(value) >= 1e5 ? value.toExponential(0) : figure(value));
 
 /** Draw `lines` ({label, colour, values}) against `x`. `marks` paints what lies behind them. */
-function draw(id, x, lines, { y = {}, yAxis = {}, marks = () => {}, onZoom, legend = true } = {}) {
+function draw(id, x, lines, { y = {}, yAxis = {}, marks = () => {}, onZoom } = {}) {
   const data = [x, ...lines.map((line) => line.values)];
   const labels = lines.map((line) => line.label + line.colour).join();
   const old = plots.get(id);
   if (old?.labels === labels) {
-    Object.assign(old, { marks, onZoom });
+    Object.assign(old, { marks, onZoom, range: y.range });
     const zoomed = !onZoom && old.plot.scales.x.max - old.plot.scales.x.min < old.plot.data[0].at(-1) - old.plot.data[0][0];
     old.plot.setData(data, !zoomed);
     return old.plot.redraw();
   }
   old?.plot.destroy();
-  const entry = { labels, marks, onZoom };
+  const entry = { labels, marks, onZoom, range: y.range };
   const zoom = (plot) => {
     const { left, width } = plot.select;
     if (width > 5) entry.onZoom([plot.posToIdx(left), plot.posToIdx(left + width)]);
@@ -45,11 +45,11 @@ function draw(id, x, lines, { y = {}, yAxis = {}, marks = () => {}, onZoom, lege
   };
   const options = {
     ...size(id),
-    padding: [16, 12, 0, 0],
+    padding: [8, 14, 0, 0],
     tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), "Etc/UTC"),
-    legend: { show: legend, markers: { width: 0, fill: (_, n) => lines[n - 1]?.colour } },
+    legend: { markers: { width: 0, fill: (_, n) => lines[n - 1]?.colour } },
     cursor: { y: false, drag: { setScale: !onZoom } },
-    scales: { x: { time: Boolean(onZoom) }, y },
+    scales: { x: { time: Boolean(onZoom) }, y: y.range ? { ...y, range: (...given) => entry.range(...given) } : y },
     axes: [
       { ...AXIS, size: onZoom ? 40 : 26, space: 64, ...(onZoom && { values: TIME_LABELS }) },
       { ...AXIS, size: 50, space: 24, values: (_, ticks) => ticks.map(tick), ...yAxis },
@@ -79,10 +79,6 @@ function shade(plot, from, to, colour) {
   return start;
 }
 
-function decades(_, low, high) {
-  return low == null ? [0.01, 1] : [low / 1.3, high * 1.3];
-}
-
 /** Ticks at 1, 2 and 5 of each decade, as many as fit. */
 function logTicks(_, __, low, high) {
   const steps = high / low > 200 ? [1] : high / low > 5 ? [1, 2, 5] : [1, 1.5, 2, 3, 4, 5, 7];
@@ -91,6 +87,13 @@ function logTicks(_, __, low, high) {
     ticks.push(...steps.map((step) => step * decade).filter((value) => value >= low && value <= high));
   }
   return ticks;
+}
+
+/** The performance index falls from near zero through many decades. */
+function signedTicks(_, __, low, high) {
+  const near = high - low < 60 ? [-40, -30, -20, -15, -10, -5, 0, 5, 10, 15, 20, 30, 40] : [-10, 0, 10];
+  const far = Array.from({ length: 12 }, (_, n) => -(10 ** (13 - n)));
+  return [...far, ...near, 100].filter((value) => value >= low && value <= high);
 }
 
 export function showTrends(trends, selected, onZoom) {
@@ -102,13 +105,22 @@ export function showTrends(trends, selected, onZoom) {
       values: channel[field],
     }));
   const common = { marks, onZoom: (points) => onZoom(points?.map((point) => trends.seq[point])) };
-  const log = { ...common, y: { distr: 3, range: decades }, yAxis: { splits: logTicks, filter: (_, t) => t } };
-  const health = { ...common, y: { range: [-2, 102] }, yAxis: { splits: () => [0, 30, 70, 100] } };
+  const everyTick = { filter: (_, ticks) => ticks };
+  const log = (floor) => {
+    const range = (_, low, high) => (high > 0 ? [Math.max(floor ?? low, high / 1e6) / 1.2, high * 1.2] : [0.01, 1]);
+    return { ...common, y: { distr: 3, range }, yAxis: { splits: logTicks, ...everyTick } };
+  };
+  const range = (_, low, high) => [low - 1 - Math.abs(low) / 4, high + 1 + Math.abs(high) / 4];
+  const health = { ...common, y: { range: () => [-2, 102] }, yAxis: { splits: () => [0, 30, 70, 100] } };
   draw("health", trends.time, lines("health"), health);
-  draw("rms_g", trends.time, lines("rms_g"), log);
-  draw("pi", trends.time, lines("pi"), { ...common, y: { distr: 4, asinh: 10 } });
+  draw("rms_g", trends.time, lines("rms_g"), log(trends.rms_floor));
+  draw("pi", trends.time, lines("pi"), {
+    ...common,
+    y: { distr: 4, asinh: 10, range },
+    yAxis: { splits: signedTicks, ...everyTick },
+  });
   const features = trends.features.map((values, n) => ({ label: `SF${n + 1}`, colour: FEATURE_COLOURS[n], values }));
-  draw("features", trends.time, features, log);
+  draw("features", trends.time, features, log(trends.features_floor));
 }
 
 export function showSignal(signal, index) {
