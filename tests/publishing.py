@@ -17,7 +17,7 @@ class Station:
     def __init__(self, folder, port, run=RUN, started=True, **mqtt):
         self.run, self.trip = run, None
         self.settings = settings_for(port, run.rig, **mqtt)
-        self.journal = Journal(folder / "journal.db", durable=False)
+        self.journal = Journal(folder / "journal.sqlite", durable=False)
         self.journal.start_run(run, "{}", START)
         self.publisher = Publisher(self.settings, self.journal, self.status)
         if started:

@@ -2,6 +2,7 @@
 
 import signal
 import tracemalloc
+from itertools import takewhile
 
 import psutil
 import pytest
@@ -37,12 +38,11 @@ def test_a_week_away_then_the_present_first_and_the_backlog_in_order(tmp_path):
             station.wait_for_backlog()
             assert station.publisher.problem is None
         assert_complete(listener, WEEK)
-    first_result = next(index for index, (topic, _) in enumerate(listener.messages()) if "result" in topic)
-    ahead = dict(listener.messages()[:first_result])
+        assert len(seqs(listener, "x")) == WEEK
+        ahead = dict(takewhile(lambda message: "result" not in message[0], listener.messages()))
     assert ahead[STATUS]["state"] == "online"
     assert ahead["daqd/rig/event"]["id"] == trip.id
     assert [ahead[f"daqd/rig/{channel}/latest"]["seq"] for channel in "xyz"] == [WEEK - 1] * 3
-    assert len(seqs(listener, "x")) == WEEK
 
 
 def test_a_broker_restarted_empty_gets_the_retained_topics_again(tmp_path):

@@ -32,7 +32,6 @@ class _StatusCollector(Collector):
             ("running_seconds", "How long the machine has run in this run.", 3600 * status.running_hours),
             ("open_events", "Warnings and alarms that nobody has acknowledged.", status.open_events),
             ("backlog_messages", "Messages that the broker has not yet accepted.", status.backlog),
-            ("problems", "Number of parts that have a problem.", len(status.problems)),
         ):
             gauge = GaugeMetricFamily(f"daqd_{name}", meaning, labels=["rig"])
             gauge.add_metric([status.rig], float(value))

@@ -1,5 +1,6 @@
 """Changes on their way into the journal: one transaction's worth, or a buffer while the disk refuses them."""
 
+import json
 import sqlite3
 from collections import Counter
 from dataclasses import dataclass, field
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 from daqd.outcome import Outcome, Run
 from daqd.payloads import Event, Result
-from daqd.storage.database import RUN_ID, TREND_COLUMNS, checksum
+from daqd.storage.database import RUN_ID, TREND_COLUMNS, checksum, run_checksum
 
 
 class Message(NamedTuple):
@@ -18,6 +19,12 @@ class Message(NamedTuple):
     topic: str
     """Without the configured prefix."""
     payload: bytes
+
+    @classmethod
+    def stored(cls, number: int, payload: bytes) -> "Message":
+        """The topic is made from the payload, since only that has a checksum."""
+        fields = json.loads(payload)
+        return cls(number, topic_of(fields["rig"], None if "kind" in fields else fields["channel"]), payload)
 
 
 def topic_of(rig: str, channel: str | None) -> str:
@@ -82,11 +89,12 @@ class Batch:
         """Store all of it, or nothing."""
         with db:
             db.execute("BEGIN IMMEDIATE")
-            db.executemany(
-                "INSERT INTO runs (name, rig, source, settings, started) VALUES (?, ?, ?, ?, ?) "
-                "ON CONFLICT (name) DO UPDATE SET rig = excluded.rig, settings = excluded.settings",
-                [(run.name, run.rig, run.source, *rest) for run, *rest in self.runs.values()],
-            )
+            for run, settings_json, started in self.runs.values():
+                fields = (run.name, run.rig, run.source, settings_json, float(started))
+                db.execute(
+                    f"REPLACE INTO runs VALUES ({RUN_ID}, ?, ?, ?, ?, ?, ?)",
+                    (run.name, *fields, run_checksum(*fields)),
+                )
             for row in self.rows.values():
                 _insert(db, row)
             self._write_state(db)

@@ -19,7 +19,8 @@ TREND_COLUMNS = (
 
 _TABLES = f"""
 CREATE TABLE runs (
-    id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, rig TEXT, source TEXT, started REAL, settings TEXT);
+    id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, rig TEXT, source TEXT, settings TEXT, started REAL,
+    crc INTEGER);
 CREATE TABLE messages (
     number INTEGER PRIMARY KEY, run INTEGER, seq INTEGER, time REAL, channel TEXT, crc INTEGER, payload TEXT);
 CREATE INDEX messages_in_order ON messages (run, seq, number, time, channel);
@@ -43,6 +44,11 @@ RUN_ID = "(SELECT id FROM runs WHERE name = ?)"
 
 def checksum(value: bytes, key: str = "") -> int:
     return zlib.crc32(value, zlib.crc32(key.encode()))
+
+
+def run_checksum(*fields: object) -> int:
+    """Of a run's name, rig, source, settings and start."""
+    return checksum(" ".join(map(str, fields)).encode())
 
 
 def is_damage(error: Exception) -> bool:

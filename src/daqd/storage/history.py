@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from daqd.errors import InputError
 from daqd.outcome import Run
 from daqd.payloads import Event, Result
-from daqd.storage.batch import Message, topic_of
+from daqd.storage.batch import Message
 from daqd.storage.database import RUN_ID, TREND_COLUMNS, checksum, open_to_read, version
 
 if TYPE_CHECKING:
@@ -110,10 +110,9 @@ class History:
         found = list(self.results(run, Span(seq, seq), channel))
         return Result.model_validate_json(found[-1]) if found else None
 
-    def messages(self, run: Run, span: Span = WHOLE) -> Iterator[Message]:
+    def messages(self, run: str, span: Span = WHOLE) -> Iterator[Message]:
         """Results and events with their topics, in order, streamed."""
-        for number, _, payload, channel in self._entries(run.name, span, ""):
-            yield Message(number, topic_of(run.rig, channel), payload)
+        return (Message.stored(number, payload) for number, _, payload in self._entries(run, span, ""))
 
     def trend(
         self,
@@ -154,7 +153,7 @@ class History:
         widest = (-(2**62), 2**62) * 2
         bounds = [default if bound is None else bound for bound, default in zip(span, widest, strict=True)]
         query = f"""
-            SELECT {PAYLOAD}, channel FROM messages
+            SELECT {PAYLOAD} FROM messages
             WHERE run = {RUN_ID} AND seq BETWEEN ? AND ? AND time BETWEEN ? AND ? {condition}
             ORDER BY seq, number"""
         return intact(self._rows(query, run, *bounds, *values))

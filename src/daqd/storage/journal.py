@@ -201,7 +201,7 @@ class Journal:
 
     def _stored(self, after: int, count: int, skip: Collection[str]) -> list[Message]:
         query = f"""
-            SELECT {PAYLOAD}, topic FROM outbox JOIN messages USING (number)
+            SELECT {PAYLOAD} FROM outbox JOIN messages USING (number)
             WHERE number > ? AND topic NOT IN ({", ".join("?" * len(skip))}) ORDER BY number"""
         messages: list[Message] = []
         damaged: list[int] = []
@@ -214,7 +214,7 @@ class Journal:
                     if not any(intact([row])):
                         damaged.append(row[0])
                         continue
-                    messages.append(Message(row[0], row[3], row[2]))
+                    messages.append(Message.stored(row[0], row[2]))
                     if len(messages) == count:
                         break
         except (sqlite3.Error, OSError) as error:

@@ -10,7 +10,7 @@ from daqd.outcome import NEXT_SEQ, Outcome, Run
 from daqd.payloads import Event, Result
 from daqd.storage.anchor import BASELINE_KEYS, Anchor, anchor_path, read_anchor, read_mark
 from daqd.storage.batch import Batch
-from daqd.storage.database import RUN_ID, checksum, is_damage, open_to_read, version
+from daqd.storage.database import RUN_ID, checksum, is_damage, open_to_read, run_checksum, version
 from daqd.storage.durable import set_aside
 from daqd.storage.history import EVENTS, LATEST, intact
 
@@ -125,11 +125,12 @@ def _resume_seq(current: Current, mark: int, found: Recovered) -> None:
 
 def _read(db: sqlite3.Connection, found: Recovered) -> None:
     newest = db.execute(
-        "SELECT name, rig, source, settings, started FROM runs ORDER BY id DESC LIMIT 1"
+        "SELECT name, rig, source, settings, started, crc FROM runs ORDER BY id DESC"
     ).fetchone()
     if newest:
-        current = Current(Run(*newest[:3]), *newest[3:])
-        current.anchor()  # validates what has no checksum
+        if run_checksum(*newest[:5]) != newest[5]:
+            raise ValueError("the current run fails its checksum")
+        current = Current(Run(*newest[:3]), *newest[3:5])
         name = (current.run.name,)
         query = f"SELECT rowid, key, crc, CAST(value AS BLOB) FROM state WHERE run = {RUN_ID}"
         for rowid, key, crc, value in db.execute(query, name):

@@ -1,0 +1,66 @@
+"""`daqd republish`."""
+
+from datetime import UTC, datetime
+from itertools import chain
+from typing import Annotated
+
+from typer import Option
+
+from daqd.cli.options import Config, Overrides, Simulate
+from daqd.errors import InputError, UnavailableError
+
+
+def republish(
+    run: Annotated[
+        str | None,
+        Option("--run", metavar="NAME", help="[default: the current run, or all that the times touch]"),
+    ] = None,
+    since: Annotated[
+        str | None, Option("--since", metavar="TIME", help="UTC, unless it has an offset such as +01:00.")
+    ] = None,
+    until: Annotated[
+        str | None, Option("--until", metavar="TIME", help="Included; a date alone means that day's end.")
+    ] = None,
+    first: Annotated[
+        int | None, Option("--first", metavar="SEQ", min=0, max=2**62, help="First snapshot.")
+    ] = None,
+    last: Annotated[
+        int | None, Option("--last", metavar="SEQ", min=0, max=2**62, help="Last snapshot.")
+    ] = None,
+    config: Config = None,
+    simulate: Simulate = False,
+    overrides: Overrides = None,
+) -> None:
+    """Publish recorded results and events again, with the same ids, for a subscriber that missed them.
+
+    A running daemon and the retained topics are not disturbed.
+
+    \b
+    Examples:
+      daqd republish --since '2 days ago'
+      daqd republish --first 1200 --last 1400 --set mqtt.host=other-broker
+    """
+    from daqd.cli.terminal import progress
+    from daqd.config.loading import journal_path, load_settings
+    from daqd.outputs import mqtt
+    from daqd.outputs.export.times import parse_range
+    from daqd.outputs.words import counted
+    from daqd.storage.history import History, Span
+
+    start, end = parse_range(since, until, datetime.now(UTC))
+    span = Span(first, last, start and start.timestamp(), end and end.timestamp())
+    settings = load_settings(config, overrides, simulate)
+    history = History(journal_path(settings))
+    chosen = history.run(run)
+    runs = history.runs() if run is None and (start or end) else [chosen]
+    messages = chain.from_iterable(history.messages(each.name, span) for each in runs)
+    head = next(messages, None)
+    if head is None:
+        raise InputError(
+            f"nothing is recorded in that range; run {chosen.name} has {counted(chosen.snapshots, 'snapshot')}"
+        )
+    accepted, refused = mqtt.republish(settings, progress(chain([head], messages), "Publishing"))
+    print(f"The broker at {settings.mqtt.address} accepted {counted(accepted, 'message')}.")
+    if refused:
+        causes = "; ".join(f"{count} {cause}" for cause, count in refused.items())
+        raise UnavailableError(f"the broker did not take {counted(refused.total(), 'message')}: {causes}")
