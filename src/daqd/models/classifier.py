@@ -16,5 +16,5 @@ class Verdict:
 
 
 class Classifier(Protocol):
-    def classify(self, signal: ArrayLike, rate_hz: float) -> Verdict:
+    def classify(self, signal: ArrayLike, rate_hz: float, rpm: float | None = None) -> Verdict:
         """Judge one channel, in g. Raises InputError for a signal too short or too slowly sampled."""

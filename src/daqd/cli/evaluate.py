@@ -1,0 +1,129 @@
+"""`daqd evaluate`."""
+
+import json
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Option
+
+from daqd.cli import recipe_options as options
+from daqd.cli.options import Json, Model
+from daqd.errors import InputError
+
+if TYPE_CHECKING:
+    from daqd.training.evaluation import Confusion, Evaluation
+
+_SPLITS = {
+    "bearing": (
+        "Split by bearing: each is tested by a model that never saw it.",
+        "one bearing only, or no second class to train on. --split random gives an optimistic figure",
+    ),
+    "random": (
+        "Random split, as in the papers. OPTIMISTIC: the same bearings and records are on both sides,\n"
+        "so this says little about a new bearing.",
+        "too short to be on both sides. Try a smaller --seconds",
+    ),
+    "model": (
+        "Split by bearing: only bearings and records that the model was not trained on are tested.",
+        "the model was trained on all its bearings, or does not know the class",
+    ),
+}
+"""What each split means, and why it may leave a class untested."""
+
+
+def evaluate(
+    manifest: options.Manifest,
+    method: options.Method = "hhmm",
+    preset: options.Preset = "default",
+    split: Annotated[
+        Literal["bearing", "random"],
+        Option("--split", help="Keep each bearing on one side, or train on a random 60% (optimistic)."),
+    ] = "bearing",
+    repeats: Annotated[int, Option("--repeats", metavar="N", max=1000, help="Number of random splits.")] = 10,
+    seconds: Annotated[float, Option("--seconds", metavar="S", help="Length of the pieces judged.")] = 1.0,
+    model: Model = None,
+    root: options.Root = None,
+    features: options.Features = None,
+    select: options.Select = None,
+    states: options.States = None,
+    seed: options.Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Measure how well a method, or a trained model, names faults on bearings that it has not seen.
+
+    Example: daqd evaluate records.csv --method chmm
+    """
+    from daqd.training.evaluation import evaluate, evaluate_model
+    from daqd.training.modelfile import load_model
+
+    if model is None:
+        evaluation = evaluate(
+            manifest,
+            method,
+            preset,
+            split=split,
+            repeats=repeats,
+            piece_s=seconds,
+            root=root,
+            features=features,
+            select=select,
+            states=states,
+            seed=seed,
+            progress=options.announced,
+        )
+    elif split == "random" or preset == "paper" or features or select or states:
+        raise InputError("--model tests a model as it is: leave out the options that shape its training")
+    else:
+        trained = load_model(model)
+        method, preset = trained.recipe.method, trained.recipe.preset
+        evaluation = evaluate_model(trained, manifest, piece_s=seconds, root=root, progress=options.announced)
+    if as_json:
+        print(json.dumps({"method": method, "preset": preset, **_summary(evaluation)}))
+        return
+    meaning, reason = _SPLITS["model" if model else split]
+    print(
+        f"{method}, {preset} preset, on pieces of {evaluation.piece_s:.3g} s that share no sample.\n{meaning}"
+    )
+    print(*_tables("Fault", evaluation.faults, reason), sep="\n")
+    if evaluation.conditions.classes != evaluation.faults.classes:
+        print(*_tables("Fault and severity", evaluation.conditions, reason), sep="\n")
+
+
+def _summary(evaluation: "Evaluation") -> dict[str, Any]:
+    def level(confusion: "Confusion") -> dict[str, Any]:
+        counts = confusion.counts.items()
+        return {
+            "overall": confusion.score()._asdict() if counts else None,
+            "classes": {name: confusion.score(name)._asdict() for name in confusion.tested},
+            "confusion": {name: {a: n for (t, a), n in counts if t == name} for name in confusion.tested},
+            "not_testable": confusion.untestable,
+        }
+
+    head = {
+        "split": evaluation.split,
+        "optimistic": evaluation.split == "random",
+        "piece_s": evaluation.piece_s,
+    }
+    return {**head, "fault": level(evaluation.faults), "severity": level(evaluation.conditions)}
+
+
+def _tables(title: str, confusion: "Confusion", reason: str) -> Iterator[str]:
+    if tested := confusion.tested:
+        scores = [*((name, confusion.score(name)) for name in tested), ("All", confusion.score())]
+        rows = [
+            [name, str(pieces), *(f"{share:.1%}" for share in shares)] for name, (pieces, *shares) in scores
+        ]
+        yield from _aligned([[title, "Pieces", "Accuracy", "Wrong", "Unclear"], *rows])
+        answers = list(dict.fromkeys([*tested, *sorted(answer for _, answer in confusion.counts)]))
+        rows = [[name, *(str(confusion.counts[name, answer]) for answer in answers)] for name in tested]
+        yield from _aligned([["Confusion: true \\ named", *answers], *rows])
+    if confusion.untestable:
+        yield f"\n{title}, not testable this way: {', '.join(confusion.untestable)}.\n({reason}.)"
+
+
+def _aligned(rows: list[list[str]]) -> Iterator[str]:
+    """Plain columns: a confusion matrix must not be squeezed to fit the terminal."""
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    yield ""
+    for name, *cells in rows:
+        yield "  ".join([name.ljust(first), *map(str.rjust, cells, widths)])

@@ -1,0 +1,79 @@
+"""`daqd train`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from daqd.cli import recipe_options as options
+from daqd.errors import InputError
+
+if TYPE_CHECKING:
+    from daqd.models.trained import Model
+
+
+def train(
+    manifest: options.Manifest,
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
+    method: options.Method = "hhmm",
+    preset: options.Preset = "default",
+    root: options.Root = None,
+    features: options.Features = None,
+    select: options.Select = None,
+    states: options.States = None,
+    seed: options.Seed = 0,
+) -> None:
+    """Train a model that names faults, from labelled records.
+
+    Example: daqd train records.csv --method hhmm --output rig.model
+    """
+    if output.is_dir() or not output.absolute().parent.is_dir():
+        raise InputError(f"cannot write {output}: --output must name a file in a folder that exists")
+    if output.resolve() == manifest.resolve():
+        raise InputError("--output would overwrite the manifest")
+    from daqd.training.modelfile import save_model
+    from daqd.training.train import train
+
+    model = train(
+        manifest,
+        method,
+        preset,
+        root=root,
+        features=features,
+        select=select,
+        states=states,
+        seed=seed,
+        progress=options.announced,
+    )
+    save_model(model, output)
+    print(f"Wrote {output}: {method}, {preset} preset, at {model.rate_hz:g} Hz.", *_summary(model), sep="\n")
+
+
+def _summary(model: "Model") -> Iterator[str]:
+    from daqd.models.hierarchy import Hierarchy, Layer
+
+    if faster := sum(source.rate_hz > model.rate_hz for source in model.sources):
+        yield f"{faster} of {len(model.sources)} records were sampled faster, and were resampled."
+    width = max(len("Class"), *(len(str(condition)) for condition in model.classes))
+    yield f"\n{'Class':{width}}  Records  Bearings  Seconds"
+    for condition in model.classes:
+        own = [source for source in model.sources if source.condition == condition]
+        bearings, seconds = (
+            {each.bearing_id for each in own},
+            sum(each.samples / each.rate_hz for each in own),
+        )
+        yield f"{condition!s:{width}}  {len(own):7}  {len(bearings):8}  {seconds:7.1f}"
+    yield ""
+    if isinstance(hierarchy := model.recogniser, Hierarchy):
+        below = {f"Severity of {fault}": layer for fault, layer in hierarchy.severities.items()}
+        for title, layer in {"Fault": hierarchy.faults, **below}.items():
+            if isinstance(layer, Layer):
+                used = "all" if layer.features == model.recipe.names else ", ".join(layer.features)
+                best = ", ".join(f"{name} {share:.0%}" for name, share in list(layer.ranking.items())[:3])
+                yield f"{title}: {len(layer.codebook)} symbols; features {used}; best alone {best}."
+    rpm = model.signatures.rpm
+    for fault, signature in model.signatures.faults.items():
+        rate = f"{60 * signature.rate_hz / rpm:.2f} per turn" if rpm else f"{signature.rate_hz:.0f} Hz"
+        yield f"Impacts at {rate} mark {fault}, also on other bearings of this type."
+    yield "Run `daqd evaluate` on the manifest to see how it fares on bearings that it has not seen."

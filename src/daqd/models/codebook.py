@@ -1,0 +1,27 @@
+"""The codebook that turns observations into symbols, sized by the largest jump in distortion.
+
+Sugar and James, "Finding the Number of Clusters in a Dataset: An Information-Theoretic Approach".
+"""
+
+import numpy as np
+
+from daqd.models.kmeans import kmeans, nearest
+from daqd.signals import Doubles
+
+SMALLEST, LARGEST = 2, 30
+_POINTS_PER_SYMBOL = 5
+"""With fewer, the distortion falls only because each point gets a centre of its own."""
+_MAX_POINTS = 1500
+
+
+def build_codebook(points: Doubles, random: np.random.Generator, smallest: int = SMALLEST) -> Doubles:
+    """The centres, (symbols, D), of normalised (T, D) points."""
+    if len(points) > _MAX_POINTS:
+        points = points[random.choice(len(points), _MAX_POINTS, replace=False)]
+    largest = max(smallest, min(LARGEST, len(points) // _POINTS_PER_SYMBOL))
+    books = [kmeans(points, size, random) for size in range(smallest - 1, largest + 1)]
+    distortions = np.array([((points - book[nearest(points, book)]) ** 2).mean() for book in books])
+    # More centres cannot fit worse. A start that says otherwise was unlucky, and would fake the next jump.
+    distortions = np.minimum.accumulate(distortions) + 1e-12
+    transformed = (distortions / distortions[-1]) ** (-points.shape[1] / 2)
+    return books[1 + int(np.diff(transformed).argmax())]

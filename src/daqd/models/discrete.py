@@ -1,0 +1,51 @@
+"""A hidden Markov model whose states emit the symbols of a codebook."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
+from daqd.models import markov
+from daqd.models.markov import Indices, probabilities
+from daqd.models.stored import Matrix, Stored, Vector
+from daqd.signals import Doubles
+
+_Guess = tuple[Doubles, Doubles, Doubles]
+_MAX_ITERATIONS = 40
+_TOLERANCE = 1e-4
+_DOUBT = 0.01
+"""Share of each distribution that is spread evenly afterwards: what training never showed can still happen."""
+
+
+class DiscreteHMM(Stored):
+    start: Vector
+    transitions: Matrix
+    emissions: Matrix
+    """(states, symbols)."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        states = len(self.start)
+        markov.checked_probabilities(self.start, "start", (states,))
+        markov.checked_probabilities(self.transitions, "transitions", (states, states))
+        markov.checked_probabilities(self.emissions, "emissions", (states, self.emissions.shape[1]))
+        return self
+
+    @classmethod
+    def fit(
+        cls, sequences: Sequence[Indices], states: int, symbols: int, random: np.random.Generator
+    ) -> "DiscreteHMM":
+        joined, ends = np.concatenate(sequences), np.cumsum([len(sequence) for sequence in sequences])
+
+        def update(guess: _Guess) -> tuple[float, _Guess]:
+            expected = markov.expectation(guess[0], guess[1], guess[2].take(joined, axis=1), ends)
+            counts = np.array([np.bincount(joined, shares, symbols) for shares in expected.occupancy])
+            successor = probabilities(expected.starts), probabilities(expected.moves), probabilities(counts)
+            return expected.log_likelihood, successor
+
+        emissions = np.bincount(joined, minlength=symbols) * random.uniform(0.2, 1, (states, symbols))
+        guess = probabilities(np.ones(states)), probabilities(np.eye(states) + 0.2), probabilities(emissions)
+        best, _ = markov.baum_welch(guess, update, _MAX_ITERATIONS, _TOLERANCE * len(joined))
+        start, transitions, emissions = ((1 - _DOUBT) * shares + _DOUBT / shares.shape[-1] for shares in best)
+        return cls(start=start, transitions=transitions, emissions=emissions)

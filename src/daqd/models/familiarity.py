@@ -1,0 +1,61 @@
+"""Whether a piece resembles anything in the training data. The likeliest class of a stranger means nothing."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import PositiveFloat
+
+from daqd.models.pieces import Example, Piece
+from daqd.models.scatter import Scatter, folds, specimens, stacked
+from daqd.models.stored import Matrix, Stored
+from daqd.signals import Doubles
+
+LEVEL_MARGIN_DB = 30.0
+"""Further outside the levels trained on, the machine is stopped or the unit is wrong."""
+CLOSE = 2.0
+"""A distance as small as the training data's own."""
+_LEAST_REACH = 3.0
+_MARGIN = 2.0
+
+
+class Familiarity(Stored):
+    whitener: Matrix
+    centres: Matrix
+    """One for each specimen, whitened."""
+    reach: PositiveFloat
+    """The greatest familiar distance: a mean square per feature, about 1 in the training data."""
+    levels_db: tuple[float, float]
+
+    @classmethod
+    def fit(cls, examples: Sequence[Example]) -> "Familiarity":
+        """The reach is set by how far training records lie from a yardstick made without them."""
+        points, owners = stacked(examples)
+        groups, dealt = specimens(examples)[owners], folds(examples)
+        distances = []
+        for fold in np.unique(dealt[dealt >= 0]):
+            kept = dealt[owners] != fold
+            whitener, centres = _whitened(Scatter.of(points[kept], groups[kept]))
+            held_out = (examples[number].piece for number in np.flatnonzero(dealt == fold))
+            distances += [_distance(piece, whitener, centres) for piece in held_out]
+        whitener, centres = _whitened(Scatter.of(points, groups))
+        reach = max(_LEAST_REACH, _MARGIN * float(np.percentile(distances or [0], 95)))
+        levels_db = [example.piece.level_db for example in examples]
+        return cls(
+            whitener=whitener, centres=centres, reach=reach, levels_db=(min(levels_db), max(levels_db))
+        )
+
+    def audible(self, piece: Piece) -> bool:
+        return self.levels_db[0] - LEVEL_MARGIN_DB <= piece.level_db <= self.levels_db[1] + LEVEL_MARGIN_DB
+
+    def distance(self, piece: Piece) -> float:
+        return _distance(piece, self.whitener, self.centres)
+
+
+def _whitened(scatter: Scatter) -> tuple[Doubles, Doubles]:
+    whitener = scatter.whitener
+    return whitener, scatter.centres @ whitener
+
+
+def _distance(piece: Piece, whitener: Doubles, centres: Doubles) -> float:
+    squares = ((piece.observations @ whitener)[:, None] - centres) ** 2
+    return float(np.median(squares.mean(axis=2).min(axis=1)))

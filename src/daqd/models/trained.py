@@ -1,0 +1,114 @@
+"""A trained classifier: a recogniser, and the checks on whether to believe it."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from numpy.typing import ArrayLike
+from pydantic import Field, PositiveFloat
+
+from daqd.arrays import checked_rate, real_array
+from daqd.errors import InputError
+from daqd.models.bank import MIXTURES, Bank
+from daqd.models.classifier import Verdict
+from daqd.models.familiarity import CLOSE, Familiarity
+from daqd.models.hierarchy import Hierarchy
+from daqd.models.pieces import PIECE_S, Condition, Example, Piece, cut, observe, shortest_s
+from daqd.models.recipe import Recipe
+from daqd.models.signatures import Signatures
+from daqd.models.stored import Stored
+
+UNCLEAR = Condition("unclear")
+MAX_PIECES = 5
+"""A longer signal is judged on this many, spread over its length."""
+
+
+class Source(Stored):
+    """A record that a model was trained on."""
+
+    file: str
+    channel: str
+    rate_hz: float
+    condition: Condition
+    bearing_id: str
+    samples: int
+    sha256: str
+    """Of the samples as little-endian float32."""
+
+
+class Model(Stored):
+    """Names the fault and its severity in a signal, from what it was trained on."""
+
+    recipe: Recipe
+    rate_hz: PositiveFloat
+    """The lowest rate in the training data. Faster input is resampled, and slower input is refused."""
+    classes: tuple[Condition, ...]
+    sources: tuple[Source, ...]
+    recogniser: Bank | Hierarchy = Field(discriminator="kind")
+    familiarity: Familiarity
+    signatures: Signatures
+
+    @classmethod
+    def fit(
+        cls,
+        recipe: Recipe,
+        rate_hz: float,
+        examples: Sequence[Example],
+        sources: Sequence[Source] = (),
+        advance: Callable[[], object] = lambda: None,
+    ) -> "Model":
+        """`advance` is called once for each class as it is done."""
+        check_classes(recipe, rate_hz, examples)
+        kind = Bank if recipe.method == "chmm" else Hierarchy
+        return cls(
+            recipe=recipe,
+            rate_hz=rate_hz,
+            classes=tuple(sorted({example.condition for example in examples}, key=str)),
+            sources=tuple(sources),
+            recogniser=kind.fit(recipe, examples, advance),
+            familiarity=Familiarity.fit(examples),
+            signatures=Signatures.fit(examples),
+        )
+
+    def classify(self, signal: ArrayLike, rate_hz: float, rpm: float | None = None) -> Verdict:
+        """Judge one channel, in g. Without `rpm`, the shaft is taken to turn as it did in training."""
+        samples, rate_hz = real_array(signal, "the signal"), checked_rate(rate_hz)
+        if samples.ndim != 1:
+            raise InputError(f"the signal must be one channel, not of shape {samples.shape}")
+        length = max(1, round(max(PIECE_S, shortest_s(self.recipe, self.rate_hz)) * rate_hz))
+        pieces = [
+            observe(self.recipe, self.rate_hz, part, rate_hz, rpm)
+            for part in cut(samples, length, MAX_PIECES)
+        ]
+        answers = [self.judge(piece) if piece else UNCLEAR for piece in pieces]
+        fault, votes = Counter(answer.fault for answer in answers).most_common(1)[0]
+        if fault == UNCLEAR.fault or 2 * votes <= len(answers):
+            return Verdict(UNCLEAR.fault, None, 0.0)
+        severity = Counter(answer.severity for answer in answers if answer.fault == fault).most_common(1)[0][
+            0
+        ]
+        return Verdict(fault, severity, votes / len(answers))
+
+    def judge(self, piece: Piece) -> Condition:
+        """The recogniser's word holds near its training data. Further out, the rate of impacts counts more."""
+        if not self.familiarity.audible(piece):
+            return UNCLEAR
+        named, distance = self.recogniser.name(piece.observations), self.familiarity.distance(piece)
+        heard = self.signatures.heard(piece) if distance > CLOSE else []
+        if distance <= self.familiarity.reach and (not heard or named.fault in heard):
+            return named
+        return Condition(heard[0]) if len(heard) == 1 else UNCLEAR
+
+
+def check_classes(recipe: Recipe, rate_hz: float, examples: Sequence[Example]) -> None:
+    counts: Counter[Condition] = Counter()
+    for example in examples:
+        counts[example.condition] += len(example.piece.observations)
+    if len(counts) < 2:
+        raise InputError(
+            f"training needs at least two classes, and has only one: {', '.join(map(str, counts))}"
+        )
+    least = recipe.states * MIXTURES
+    for condition, count in counts.items():
+        if count < least:
+            seconds = shortest_s(recipe, rate_hz) * (least + 2) / 2
+            raise InputError(f"too few samples of the class '{condition}': training needs {seconds:.2g} s")
