@@ -1,14 +1,55 @@
 """The entry point: the list of commands, and how errors reach the user."""
 
+import os
 import sys
 from typing import Annotated
 
 import typer
 
 from daqd import __version__
+from daqd.cli import (
+    ack,
+    capture,
+    check,
+    demo,
+    evaluate,
+    export,
+    new_run,
+    replay,
+    report,
+    republish,
+    run,
+    schema,
+    status,
+    train,
+)
 from daqd.errors import DaqdError
 
-app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, no_args_is_help=True)
+COMMANDS = (
+    demo.demo,
+    run.run,
+    replay.replay,
+    train.train,
+    evaluate.evaluate,
+    check.check,
+    status.status,
+    new_run.new_run,
+    ack.ack,
+    capture.capture,
+    report.report,
+    export.export,
+    republish.republish,
+    schema.schema,
+)
+
+app = typer.Typer(
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    no_args_is_help=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in COMMANDS:
+    app.command()(command)
 
 
 def _print_version(asked: bool) -> None:
@@ -27,6 +68,8 @@ def _options(
 
 
 def main() -> None:
+    # The matrices are tiny: a pool of BLAS threads would only spin, and take a core from the reader.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(prog_name="daqd")
     except DaqdError as error:

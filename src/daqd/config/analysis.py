@@ -41,7 +41,7 @@ class DiagnosisSettings(Section):
 class StageSettings(Section):
     step_db: PositiveFloat = 0.75
     """Smallest sudden rise of a singular feature that is a warning."""
-    step_sigmas: PositiveFloat = 6.0
+    step_sigmas: PositiveFloat = 5.0
     """Such a rise must also be this many times the feature's recent scatter."""
     level_db: PositiveFloat = 2.0
     """Smallest rise of the RMS above the baseline that is a warning."""

@@ -60,6 +60,10 @@ def read_document(
     if document.path:
         _read_file(document, document.path)
     document.values = (defaults or {}) | document.values
+    return overridden(document, overrides)
+
+
+def overridden(document: Document, overrides: Sequence[str] | None) -> Document:
     for override in overrides or ():
         _override(document, override)
     return document
@@ -123,7 +127,7 @@ class _Composer(yaml.SafeLoader):
     def fetch_more_tokens(self) -> None:
         if self.flow_level + len(self.indents) > MAX_DEPTH:
             raise ValueError(f"line {self.line + 1}: nested more than {MAX_DEPTH} levels deep")
-        super().fetch_more_tokens()  # type: ignore[no-untyped-call]
+        super().fetch_more_tokens()
 
 
 def _parse(text: bytes, document: Document, key: Key) -> Any:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from daqd.config.checks import conflicts
-from daqd.config.document import SYSTEM_FILE, Document, Key, dotted, read_document
+from daqd.config.document import SYSTEM_FILE, Document, Key, dotted, overridden, read_document
 from daqd.config.ni import PAPER_CHANNELS
 from daqd.config.places import STAND_INS, state_folder
 from daqd.config.settings import Settings
@@ -44,6 +44,15 @@ def load_settings(
     settings = _with_anchored_paths(settings, (), document)
     settings = settings.model_copy(update={"state_dir": state_folder(document, simulate)})
     return _kept_apart(settings, document) if settings.source in STAND_INS else settings
+
+
+def settings_without_file(values: dict[str, Any], overrides: Sequence[str] | None) -> Settings:
+    """For commands that read no config.yaml. Raises `ConfigError`."""
+    channels = [channel.model_dump(exclude_unset=True) for channel in PAPER_CHANNELS]
+    document = overridden(Document(values={"channels": channels} | values), overrides)
+    settings = _validated(document)
+    document.raise_problems()
+    return settings
 
 
 def journal_path(settings: Settings) -> Path:

@@ -86,7 +86,7 @@ class Herald:
         self.say(
             "baseline",
             "warning",
-            f"A baseline{_at(point)}{unlisted} is being learned after {running_s / 3600:.1f} recorded running "
+            f"A baseline{_at(point)}{unlisted} is being learned after {running_s / 3600:.1f} running "
             "hours. Any wear so far will count as normal in it.",
         )
 

@@ -104,31 +104,35 @@ class Judge:
         if learning and track.baseline and track.complete:
             herald.baseline(name, point, track.baseline.snapshots, damaged, track.note())
         return Judgement(
-            fields | {"stage": standing.shown(learning)} | self._fault(reading, diagnosis, standing.warned),
+            fields
+            | {"stage": standing.shown(learning)}
+            | _fault(diagnosis, self._verdict(reading, motion.rpm or point.rpm), standing.warned),
             signs,
         )
 
-    def _fault(self, reading: Reading, diagnosis: Diagnosis | None, warned: bool) -> dict[str, str | None]:
-        verdict = self._verdict(reading)
-        if diagnosis:
-            # Lines that show while nothing else has changed are no more than a suspicion.
-            suspicion = not warned and diagnosis.fault not in ("none", verdict and verdict.fault)
-            heard = diagnosis._replace(fault="unclear") if suspicion else diagnosis
-            fault, severity, evidence = combine(heard, verdict)
-        elif verdict:
-            fault, severity, evidence = verdict.fault, verdict.severity, "From the trained model alone."
-        else:
-            return {}
-        return {
-            "fault": fault,
-            "severity": severity,
-            "evidence": evidence,
-            "envelope_fault": diagnosis.fault if diagnosis else None,
-            "model_fault": verdict.fault if verdict else None,
-        }
-
-    def _verdict(self, reading: Reading) -> Verdict | None:
+    def _verdict(self, reading: Reading, rpm: float | None) -> Verdict | None:
         try:
-            return self._model.classify(reading.signal, reading.spectrum.rate_hz) if self._model else None
+            return (
+                self._model.classify(reading.signal, reading.spectrum.rate_hz, rpm) if self._model else None
+            )
         except InputError:  # Shorter or more slowly sampled than the model needs; the run goes on.
             return Verdict("unclear", None, 0.0)
+
+
+def _fault(diagnosis: Diagnosis | None, verdict: Verdict | None, warned: bool) -> dict[str, str | None]:
+    if diagnosis:
+        # Lines that show while nothing else has changed are no more than a suspicion.
+        suspicion = not warned and diagnosis.fault not in ("none", verdict and verdict.fault)
+        heard = diagnosis._replace(fault="unclear") if suspicion else diagnosis
+        fault, severity, evidence = combine(heard, verdict)
+    elif verdict:
+        fault, severity, evidence = verdict.fault, verdict.severity, "From the trained model alone."
+    else:
+        return {}
+    return {
+        "fault": fault,
+        "severity": severity,
+        "evidence": evidence,
+        "envelope_fault": diagnosis.fault if diagnosis else None,
+        "model_fault": verdict.fault if verdict else None,
+    }

@@ -17,6 +17,7 @@ WINDOW = 10
 FRAME = 1024
 LEAST_FRAMES = 8
 LEAST_SAMPLES = 512
+USUAL_FRAMES = 0.8
 RMS = WINDOW
 """Index of the RMS in a profile, after the singular features."""
 
@@ -36,10 +37,14 @@ class Reading:
 
     @cached_property
     def profile_db(self) -> Doubles:
-        """The ten singular features and the RMS, in dB re 1 g. Averaging frames in dB discounts a knock."""
+        """The ten singular features and the RMS, in dB re 1 g.
+
+        A feature's loudest frames are left out: damage strikes in most frames, a grain of dirt in few.
+        """
         floor = 1e-7 * self.levels.rms_g + 1e-20
         profile = np.empty(WINDOW + 1)
-        profile[:WINDOW] = 20 * np.log10(np.maximum(self.features, floor)).sum(axis=0) / len(self.features)
+        usual = np.sort(self.features, axis=0)[: round(USUAL_FRAMES * len(self.features))]
+        profile[:WINDOW] = 20 * np.log10(np.maximum(usual, floor)).sum(axis=0) / len(usual)
         profile[RMS] = decibels(self.levels.rms_g)
         return profile
 

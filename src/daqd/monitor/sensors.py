@@ -15,6 +15,9 @@ FULL_SCALE = 0.98
 """Share of the range from which a sample counts as clipped; converters stop a count or two short."""
 DRIFT_SHARE = 0.2
 """Share of the variance below about 5 Hz from which a sensor's bias is still settling."""
+MOST_OFFSET = 0.1
+"""Share of a known range. The inputs are AC-coupled, so a larger mean is a bias that has yet to decay."""
+GRAVITY_AND_MORE_G = 2.0
 NEGLIGIBLE_G = 0.01
 """Drift or hum below this is not worth a word, even beside the silence of a standing machine."""
 LARGEST_G = 1e9
@@ -45,6 +48,8 @@ def sensor_state(
         return "open" if range_g and abs(levels.highest_g) >= FULL_SCALE * range_g else "flat"
     if _clips(signal, levels, range_g):
         return "clipping"
+    if range_g and abs(levels.part_means_g.mean()) > max(MOST_OFFSET * range_g, GRAVITY_AND_MORE_G):
+        return "settling"
     drift = levels.rms_g**2 - levels.part_variances.mean()
     if drift > max(DRIFT_SHARE * levels.rms_g**2, NEGLIGIBLE_G**2):
         return "settling"

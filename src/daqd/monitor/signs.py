@@ -31,10 +31,12 @@ LINES_ALONE = 60
 """Snapshots running for which grown envelope lines are a sign by themselves."""
 LOAD_DB = 1.0
 STEP_START = 0.5
-"""A step may begin within a snapshot, so one of its three need only reach this share of the threshold."""
+"""A step may begin within a snapshot, so the first of its three need only reach this share of it."""
 
 # Columns of the ratios: a step in each singular feature, then the other signs.
 LEVEL, FEATURE, CREEP, LINES, FAILURE = range(WINDOW, WINDOW + 5)
+_NEEDED = np.ones((PERSISTENCE, FAILURE + 1))
+_NEEDED[0, :WINDOW] = STEP_START
 
 
 class Signs(NamedTuple):
@@ -149,9 +151,7 @@ class Trend(Part):
         ratios[FAILURE] = (profile_db[RMS] - quietest_rms_db) / limits.failure_db
 
         self.ratios = np.concatenate((self.ratios[1:], ratios[None]))
-        least_held, middle, _ = np.sort(self.ratios, axis=0)
-        held = least_held.copy()
-        held[:WINDOW] = np.minimum(middle, least_held / STEP_START)[:WINDOW]
+        held = (self.ratios / _NEEDED).min(axis=0)
         strongest = int(held.argmax())
 
         def reason() -> str:

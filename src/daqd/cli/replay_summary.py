@@ -1,0 +1,107 @@
+"""What `daqd replay` tells a person: the conclusion, each sensor, the events and, if asked, the report."""
+
+import shutil
+import tempfile
+import textwrap
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import TextIO
+
+from daqd.config.settings import Settings
+from daqd.outcome import Outcome, Run
+from daqd.outputs.report.conclusion import sentence
+from daqd.outputs.report.story import Story, stories
+from daqd.outputs.words import counted
+from daqd.payloads import Event
+from daqd.recordings.life import Life
+from daqd.signals import Snapshot, Stream
+from daqd.storage.history import History
+from daqd.storage.journal import Journal
+
+MOST_EVENTS = 30
+
+
+def summarise(
+    outcomes: Iterable[Outcome],
+    life: Life,
+    settings: Settings,
+    run: Run,
+    report: Path | None,
+    features: bool,
+    out: TextIO,
+) -> None:
+    """The outcomes pass through a temporary journal, so that a replay is told exactly as a live run is."""
+
+    def waveform(seq: int) -> tuple[Stream, Snapshot] | None:
+        with closing(life.snapshots(seq)) as snapshots:
+            return next(((life.stream, snapshot) for snapshot in snapshots), None)
+
+    with tempfile.TemporaryDirectory(prefix="daqd-") as folder:
+        path = Path(folder) / "journal.sqlite"
+        with Journal(path, durable=False) as journal:
+            for outcome in outcomes:
+                if journal.current_run() is None:
+                    journal.start_run(run, settings.model_dump_json(), outcome.results[0].time.timestamp())
+                journal.commit(
+                    run, Outcome(outcome.results, outcome.events, outcome.spectra_db, outcome.top_hz)
+                )
+        history = History(path)
+        events = history.events(run.name)
+        channels = stories(history, run.name, events)
+        width = min(shutil.get_terminal_size().columns, 110)
+        print(textwrap.fill(sentence(history.run(run.name), channels, events), width), file=out)
+        print(
+            f"\n{counted(history.run(run.name).snapshots, 'snapshot')} at {life.stream.rate_hz:,g} Hz",
+            file=out,
+        )
+        print(
+            *_table(channels),
+            "",
+            *_event_lines(events, width),
+            *_advice(channels, settings),
+            sep="\n",
+            file=out,
+        )
+        if report:
+            from daqd.outputs.report.run import write_run_report
+
+            write_run_report(report, history, run.name, waveform, features)
+            print(f"The report is in {report}.", file=out)
+
+
+def _table(channels: list[Story]) -> Iterator[str]:
+    rows = [("sensor", "last stage", "warned at", "failure at", "part")]
+    for story in channels:
+        warned, failed = story.warned[0] if story.warned else None, story.failure
+        snapshots = (str(row.seq) if row else "-" for row in (warned, failed))
+        rows.append((story.channel, story.stage, *snapshots, story.fault or "-"))  # type: ignore[arg-type]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+
+
+def _event_lines(events: list[Event], width: int) -> Iterator[str]:
+    """Changes of stage are always shown; the others as far as there is room."""
+    told = [event for event in events if event.level != "info" or event.kind in ("stage", "note", "fault")]
+    others = [event.id for event in told if event.kind != "stage"]
+    left_out = set(others[MOST_EVENTS:])
+    for event in told:
+        if event.id not in left_out:
+            yield textwrap.fill(
+                event.message, width, initial_indent=f"{event.seq:>6}  ", subsequent_indent=" " * 8
+            )
+    if left_out:
+        yield f"{counted(len(left_out), 'more event')}: see them with --report."
+
+
+def _advice(channels: list[Story], settings: Settings) -> Iterator[str]:
+    if not any(story.judged for story in channels) and channels[0].latest.machine == "stopped":
+        yield (
+            f"Every RMS is below {settings.machine.stopped_g:g} g, as on a standing machine. "
+            "If it was running, check the unit or add --set machine.stopped_g=0."
+        )
+    if any(story.stage == "learning" for story in channels):
+        yield f"The life is shorter than its baseline of {settings.baseline.snapshots}: set --baseline lower."
+    if any(story.warned for story in channels) and not (settings.machine.bearing or settings.diagnosis.model):
+        yield "To name the damaged part, add --rpm and --bearing."
