@@ -144,3 +144,12 @@ def test_no_scribble_on_the_file_stops_the_journal_or_changes_the_baseline(path,
             journal.unsent(0, 100, [])
             assert journal.problem is None, seed
         shutil.rmtree(copy.parent)
+
+
+def test_a_late_commit_to_a_run_that_is_gone_is_not_taken_for_damage(path):
+    gone = Run("earlier", "rig", "simulated")
+    with Journal(path) as journal:
+        journal.commit(gone, outcome(7, gone))
+        assert (journal.problem, len(journal.unsent(16, 100, []))) == (None, 3)
+    assert not list(path.parent.glob("*damaged*"))
+    assert History(path).run().name == RUN.name

@@ -48,7 +48,7 @@ def republish(
     from daqd.storage.history import History, Span
 
     start, end = parse_range(since, until, datetime.now(UTC))
-    span = Span(first, last, start and start.timestamp(), end and end.timestamp())
+    span = Span(first, last, *(time.timestamp() if time else None for time in (start, end)))
     settings = load_settings(config, overrides, simulate)
     history = History(journal_path(settings))
     chosen = history.run(run)
@@ -57,7 +57,7 @@ def republish(
     head = next(messages, None)
     if head is None:
         raise InputError(
-            f"nothing is recorded in that range; run {chosen.name} has {counted(chosen.snapshots, 'snapshot')}"
+            f"nothing is recorded there; run {chosen.name} has {counted(chosen.snapshots, 'snapshot')}"
         )
     accepted, refused = mqtt.republish(settings, progress(chain([head], messages), "Publishing"))
     print(f"The broker at {settings.mqtt.address} accepted {counted(accepted, 'message')}.")

@@ -92,7 +92,7 @@ class Batch:
             for run, settings_json, started in self.runs.values():
                 fields = (run.name, run.rig, run.source, settings_json, float(started))
                 db.execute(
-                    f"REPLACE INTO runs VALUES ({RUN_ID}, ?, ?, ?, ?, ?, ?)",
+                    f"REPLACE INTO runs VALUES (nullif({RUN_ID}, 0), ?, ?, ?, ?, ?, ?)",
                     (run.name, *fields, run_checksum(*fields)),
                 )
             for row in self.rows.values():

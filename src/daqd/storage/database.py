@@ -1,8 +1,10 @@
 """The journal's SQLite file: its tables, its version, and how to open it."""
 
+import os
+import shutil
 import sqlite3
 import zlib
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from daqd.errors import ConfigError
@@ -39,7 +41,8 @@ CREATE TABLE state (run INTEGER, key TEXT, crc INTEGER, value BLOB, UNIQUE (run,
 CREATE TABLE damaged_state (run INTEGER, key TEXT, crc INTEGER, value BLOB);
 PRAGMA user_version = {VERSION};
 """
-RUN_ID = "(SELECT id FROM runs WHERE name = ?)"
+RUN_ID = "coalesce((SELECT id FROM runs WHERE name = ?), 0)"
+"""Rows of a run that was lost with an earlier file go under 0, and are still published."""
 
 
 def checksum(value: bytes, key: str = "") -> int:
@@ -62,6 +65,16 @@ def is_damage(error: Exception) -> bool:
         sqlite3.SQLITE_ERROR,
         sqlite3.SQLITE_CONSTRAINT,
     )
+
+
+def explain(error: Exception, path: Path) -> str:
+    """SQLite often says only "disk I/O error" or "unable to open database file"."""
+    with suppress(OSError):
+        if shutil.disk_usage(path.parent).free < 100_000:
+            return "the disk is full"
+        if not os.access(path.parent, os.W_OK):
+            return "its folder is read-only"
+    return str(error)
 
 
 def version(db: sqlite3.Connection, path: Path) -> int:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+BANDS = 128
 PAYLOAD = "number, crc, CAST(payload AS BLOB)"
 LATEST = f"""
     SELECT {PAYLOAD} FROM channels JOIN messages ON number = latest
@@ -132,14 +133,14 @@ class History:
         import numpy as np
 
         rows = self._series("spectra", ("seq", "top_hz", "bands"), run, channel, first_seq, last_seq)
+        rows = [row for row in rows if isinstance(row[2], bytes) and len(row[2]) == 2 * BANDS]
         bands = np.frombuffer(b"".join(row[2] for row in rows), "<f2").astype(np.float32)
-        shape = (len(rows), -1) if rows else (0, 0)
-        return Spectra([row[0] for row in rows], [row[1] for row in rows], bands.reshape(shape))
+        return Spectra([row[0] for row in rows], [row[1] for row in rows], bands.reshape(-1, BANDS))
 
     def state(self, run: str) -> dict[str, bytes]:
         """The intact entries of the run's stored state."""
-        rows = self._rows(f"SELECT key, crc, value FROM state WHERE run = {RUN_ID}", run)
-        return {key: value for key, crc, value in rows if checksum(value, key) == crc}
+        rows = self._rows(f"SELECT key, crc, CAST(value AS BLOB) FROM state WHERE run = {RUN_ID}", run)
+        return {key: value for key, crc, value in rows if checksum(value or b"", str(key)) == crc}
 
     def backlog(self) -> int:
         """Messages that no broker has accepted yet."""

@@ -14,7 +14,7 @@ from daqd.outcome import Outcome, Run
 from daqd.payloads import Event, Result
 from daqd.storage.anchor import BASELINE_KEYS, write_anchor, write_mark
 from daqd.storage.batch import Batch, Message, Row, event_row, result_row
-from daqd.storage.database import is_damage, open_to_read, open_to_write
+from daqd.storage.database import explain, is_damage, open_to_read, open_to_write
 from daqd.storage.durable import set_aside
 from daqd.storage.history import PAYLOAD, History, intact
 from daqd.storage.recovery import Current, recover
@@ -22,7 +22,7 @@ from daqd.storage.recovery import Current, recover
 log = logging.getLogger(__name__)
 
 BUFFER_MESSAGES = 10_000
-"""What memory holds while the disk refuses writes: 55 hours of three channels, in about 30 MB."""
+"""What memory holds while the disk refuses writes: 55 hours of three channels."""
 
 
 class Journal:
@@ -45,6 +45,7 @@ class Journal:
         self._notices, self._damage, self._anchor_stale = found.notices, found.damage, found.anchor_stale
         self._refusal: str | None = None
         self._retry_at = 0.0
+        self._just_replaced = False
         self._losses: Counter[str] = Counter()
         self._dropped: Counter[str] = Counter()
         self._flush()
@@ -235,19 +236,20 @@ class Journal:
             try:
                 self._write(synced)
             except (sqlite3.Error, UnicodeError) as error:
-                if not is_damage(error):
+                if self._just_replaced or not is_damage(error):
                     raise
                 self._damage = str(error)
                 self._write()
             if self._refusal:
                 dropped = ", ".join(f"{count} {kind}" for kind, count in self._dropped.items())
                 self._notices.append(f"The journal is being written again; lost: {dropped or 'nothing'}.")
-                self._refusal, self._dropped = None, Counter()
+                self._refusal, self._dropped, self._retry_at = None, Counter(), 0.0
                 self._write()
-        except (sqlite3.Error, OSError) as error:
+        except (sqlite3.Error, OSError, UnicodeError) as error:
+            cause = explain(error, self.path)
             if not self._refusal:
-                self._notices.append(f"The journal cannot be written ({error}). Results wait in memory.")
-            self._refusal = str(error)
+                self._notices.append(f"The journal cannot be written ({cause}). Results wait in memory.")
+            self._refusal = cause
             self._disconnect()
             # Each attempt writes the whole buffer, so at speed the attempts are spaced out.
             if len(self._batch.rows) > 100:
@@ -264,7 +266,7 @@ class Journal:
         level = "OFF" if not self._durable else "FULL" if synced or self._batch.rows else "NORMAL"
         self._db.execute(f"PRAGMA synchronous = {level}")
         self._batch.write(self._db)
-        self._batch = Batch()
+        self._batch, self._just_replaced = Batch(), False
         if self._anchor_stale and self._current and self._durable:
             write_anchor(self.path, self._current.anchor())
             self._anchor_stale = False
@@ -282,7 +284,7 @@ class Journal:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         aside = set_aside(self.path, ("-wal", "-shm"))
         self._disconnect()
-        batch = self._batch
+        batch, self._just_replaced = self._batch, True
         batch.delivered &= batch.rows.keys()
         batch.damaged_state.clear()
         waiting = len(batch.rows) - len(batch.delivered)

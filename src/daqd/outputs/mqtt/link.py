@@ -173,7 +173,7 @@ class Link:
         self.subscribing = False
 
     def _on_message(self, _client: Client, _data: None, message: MQTTMessage) -> None:
-        self.received.append(Received(message.topic, message.payload, bool(message.retain)))
+        self.received.append(Received(message.topic, bytes(message.payload), bool(message.retain)))
 
     def _on_log(self, _client: Client, _data: None, level: int, text: str) -> None:
         # A TLS alert after the handshake, such as for a missing client certificate, shows only here.
@@ -200,12 +200,11 @@ def connect(settings: MqttSettings, client_id: str) -> Link:
 
 def _password(settings: MqttSettings) -> bytes | None:
     """Read at each login, so that a corrected file needs no restart."""
-    path = settings.password_file
-    if path is None:
-        folder = os.environ.get("CREDENTIALS_DIRECTORY")
-        if not folder or not (path := Path(folder, "mqtt-password")).exists():
-            return None
+    credentials = os.environ.get("CREDENTIALS_DIRECTORY", "")
+    path = settings.password_file or Path(credentials, "mqtt-password")
     try:
+        if not (settings.password_file or (credentials and path.exists())):
+            return None
         with path.open(encoding="utf-8-sig") as file:
             return file.readline(10_000).rstrip("\n").encode()
     except OSError as error:

@@ -145,9 +145,9 @@ class Publisher:
                 ear.recv(4096)
                 next_look = now
             rival = f"another daemon publishes as rig {self._settings.rig}: give each rig its own name"
-            problems = session.problems
+            problems = session.problems or [self._unsteady() or ""]
             rivalry = rival if now < session.retained.rival_until else None
-            if self._report([*(problems or [self._unsteady()]), rivalry]) or now >= next_look:
+            if self._report([*problems, rivalry]) or now >= next_look:
                 session.look()
                 next_look = now + 1
             sleep_s = session.work()
