@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from daqd.errors import InputError
 
+PART_NAMES = {"outer": "outer race", "inner": "inner race", "ball": "ball", "cage": "cage"}
+
 
 class Orders(NamedTuple):
     """Impacts per turn of the shaft, with the outer ring fixed and no slip."""
@@ -49,6 +51,7 @@ CATALOGUE = {
     "6203": Bearing(8, 6.746, 28.499),
     "6205": Bearing(9, 7.94, 39.04),
     "6307": Bearing(8, 13.494, 58.5),
+    "UER204": Bearing(8, 7.92, 34.55),
     "ZA-2115": Bearing(16, 8.407, 71.5, 15.17),
 }
 """docs/diagnosis.md gives the source of each. Makers differ inside the same outer dimensions."""

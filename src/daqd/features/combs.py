@@ -17,17 +17,19 @@ SMEAR = 0.005
 """Slip that comes and goes spreads a harmonic over the lines within this share of it."""
 MOST_OVER_FIRST = 1.25
 CAGE_HARMONICS = 12
-LEAST_CAGE_HARMONICS = 8
 """A damaged ball also swells once per turn of the cage. Only sharp knocks reach the high harmonics."""
+CAGE_GAPS = 2
 SIDEBANDS = (-2, -1, 1, 2)
 HARMONIC_COST = 3.0
 SIDEBAND_COST = 4.5
 """Surprise that a line must pass to count. Sidebands are many, so chance fills them more often."""
 MOST_WEIGHT = 9.0
 """No line counts for more, so that one strong tone is never a comb."""
+LEAST_SPACING = 2.5
 CELL_STEPS = 0.4
 CELL_SHARE = 0.001
 """Lines are matched on a grid whose cells are this many steps wide, plus this share of their frequency."""
+_BALL, _CAGE = Orders._fields.index("ball"), Orders._fields.index("cage")
 
 
 class Combs(NamedTuple):
@@ -37,7 +39,7 @@ class Combs(NamedTuple):
     score: Doubles
     """Summed weight of its lines."""
     depth: Doubles
-    """Mean of the first three harmonics; for the cage, what LEAST_CAGE_HARMONICS of them reach."""
+    """Mean of the first three harmonics; for the cage, what all but CAGE_GAPS of its harmonics reach."""
     harmonics: NDArray[np.intp]
     sidebands: NDArray[np.intp]
 
@@ -48,6 +50,8 @@ class _Teeth(NamedTuple):
     order: Doubles
     harmonic: NDArray[np.bool_]
     cost: NDArray[np.float32]
+    spacing: Doubles
+    """Orders to the next tooth."""
 
 
 def top_order(orders: Orders) -> float:
@@ -60,27 +64,37 @@ def find_combs(
 ) -> Combs:
     """Try every rate within a share `slip` of each part's own, on the lines of envelope spectra."""
     teeth, rows = _teeth(orders), np.arange(len(spectra))
+    # Teeth too close to tell apart would count one line several times.
+    cost = np.where(teeth.spacing * shaft_hz < LEAST_SPACING * step_hz, np.float32(np.inf), teeth.cost)
     # Finer steps than a cell at the highest tooth would only try the same lines again.
     fineness = 1.5 * (CELL_SHARE + CELL_STEPS * step_hz / (shaft_hz * top_order(orders)))
     speeds = shaft_hz * np.linspace(1 - slip, 1 + slip, 2 * math.ceil(slip / fineness) + 1)
     grid = _Grid(lines, len(rows), step_hz, (1 + slip + SMEAR) * shaft_hz * top_order(orders))
     cells = grid.cell(teeth.order[..., None] * speeds)
-    weights = np.clip(grid.surprise.take(cells, axis=0) - teeth.cost[..., None, None], 0, MOST_WEIGHT)
+    weights = np.clip(grid.surprise.take(cells, axis=0) - cost[..., None, None], 0, MOST_WEIGHT)
     cells = np.take_along_axis(cells, weights.sum(axis=1).argmax(axis=1)[:, None], axis=2)
 
-    weight = np.clip(grid.surprise[cells, rows] - teeth.cost[..., None], 0, MOST_WEIGHT)
+    weight = np.clip(grid.surprise[cells, rows] - cost[..., None], 0, MOST_WEIGHT)
     hz, lit = grid.hz[cells, rows], weight > 0
     speed_hz = (weight * hz).sum(axis=1) / ((weight * teeth.order[..., None]).sum(axis=1) + 1e-30)
-    comb_hz = speed_hz * np.array(orders)[:, None]
-    depths = np.sqrt(grid.power_around(hz[:, :CAGE_HARMONICS])) * lit[:, :CAGE_HARMONICS]
-    # No harmonic of a train of impacts is much deeper than the first, be that hidden under a shaft line.
-    first = np.clip(np.rint(comb_hz / step_hz).astype(np.intp), 1, spectra.shape[1] - 2)
-    first_depth = np.sqrt(spectra[rows[:, None], first[..., None] + [-1, 0, 1]].sum(axis=-1))
-    limit = MOST_OVER_FIRST * np.maximum(first_depth, depths[:, 0])
-    depth = np.minimum(depths[:, :DEPTH_HARMONICS], limit[:, None]).mean(axis=1)
-    depth[-1] = np.sort(depths[-1], axis=0)[-LEAST_CAGE_HARMONICS]
     harmonics = (lit & teeth.harmonic[..., None]).sum(axis=1)
-    return Combs(comb_hz, weight.sum(axis=1), depth, harmonics, lit.sum(axis=1) - harmonics)
+    sidebands = lit.sum(axis=1) - harmonics
+    depths = np.sqrt(grid.power_around(hz)) * lit
+    # What the spectra hold at the first teeth, be it a line that was put down to the shaft or the mains.
+    teeth_hz = teeth.order[:, :CAGE_HARMONICS, None] * speed_hz[:, None]
+    below = np.minimum(teeth_hz / step_hz, spectra.shape[1] - 2).astype(np.intp)
+    unmasked = np.sqrt(spectra[rows, below] + spectra[rows, below + 1])
+
+    if abs(orders.ball / round(orders.ball) - 1) < SMEAR:
+        # This ball's harmonics lie under the shaft's, as in a 6203, but the cage's sidebands betray them.
+        lower, upper = depths[_BALL, HARMONICS:].reshape(2, 2, HARMONICS, -1).max(axis=1)
+        depths[_BALL, :HARMONICS] = np.minimum(unmasked[_BALL, :HARMONICS], 2 * np.minimum(lower, upper))
+        harmonics[_BALL] = np.count_nonzero(depths[_BALL, :HARMONICS], axis=0)
+    # No harmonic of a train of impacts is much deeper than the first.
+    limit = MOST_OVER_FIRST * np.maximum(unmasked[:, 0], depths[:, 0])
+    depth = np.minimum(depths[:, :DEPTH_HARMONICS], limit[:, None]).mean(axis=1)
+    depth[_CAGE] = np.sort(unmasked[_CAGE], axis=0)[CAGE_GAPS] * (harmonics[_CAGE] >= HARMONICS)
+    return Combs(speed_hz * np.array(orders)[:, None], weight.sum(axis=1), depth, harmonics, sidebands)
 
 
 class _Grid:
@@ -125,4 +139,5 @@ def _teeth(orders: Orders) -> _Teeth:
     )
     harmonic = np.array([side == 0, side == 0, side == 0, count <= CAGE_HARMONICS])
     cost = np.where(harmonic, HARMONIC_COST, [[np.inf], [SIDEBAND_COST], [SIDEBAND_COST], [np.inf]])
-    return _Teeth(np.abs(order), harmonic, cost.astype(np.float32))
+    spacing = np.where(harmonic, np.array(orders)[:, None], [[1], [1], [orders.cage], [1]])
+    return _Teeth(np.abs(order), harmonic, cost.astype(np.float32), spacing)

@@ -34,6 +34,7 @@ def find_lines(power: Floats, averages: int, step_hz: float, floor_bins: int) ->
     between them it lies. The floor is a moving geometric mean, which a few lines hardly lift.
     """
     power = np.maximum(power, 1e-30, dtype=np.float32)
+    power[:, 0] = power[:, 1]  # With the mean removed, the first bin is no sample of the floor.
     floor = np.exp(ndimage.uniform_filter1d(np.log(power), floor_bins | 1, axis=1))
     floor *= averages / np.exp(special.digamma(averages))
     left, peak, right = power[:, :-2], power[:, 1:-1], power[:, 2:]
@@ -52,9 +53,3 @@ def find_lines(power: Floats, averages: int, step_hz: float, floor_bins: int) ->
     return Lines(
         row, (at + 1 + shift) * step_hz, excess * noise, 10 * np.log10(excess), -np.log(chance + 1e-300)
     )
-
-
-def near_multiple(hz: Doubles, base_hz: float, step_hz: float, share: float) -> NDArray[np.bool_]:
-    """Which frequencies lie within half a step, plus a share of themselves, of a multiple of `base_hz`."""
-    near: NDArray[np.bool_] = np.abs(hz - np.rint(hz / base_hz) * base_hz) <= step_hz / 2 + share * hz
-    return near

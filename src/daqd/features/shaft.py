@@ -34,6 +34,11 @@ class _Tone(NamedTuple):
     height_db: float
     surprise: float
 
+    @property
+    def motion(self) -> float:
+        """Power of the velocity, which is greatest at a shaft's own speed and not at a bearing's rates."""
+        return self.power / self.hz**2
+
 
 class _Family(NamedTuple):
     shaft: Shaft
@@ -42,8 +47,8 @@ class _Family(NamedTuple):
 
     @property
     def motion(self) -> float:
-        """Power of the velocity, which is greatest at a shaft's own speed and not at a bearing's rates."""
-        return sum(tone.power / tone.hz**2 / h**0.25 for h, tone in self.tones.items())
+        """Higher harmonics count for less, so that half the speed never ties with the speed itself."""
+        return sum(tone.motion / h**0.25 for h, tone in self.tones.items())
 
 
 def find_shaft(spectra: Sequence[Spectrum], low_hz: float, high_hz: float) -> Shaft | None:
@@ -55,12 +60,12 @@ def find_shaft(spectra: Sequence[Spectrum], low_hz: float, high_hz: float) -> Sh
         return None
     step_hz = spectra[0].step_hz
     top = int((HARMONICS + 1) * high_hz / step_hz)
-    power = np.stack([spectrum.power[1:top] for spectrum in spectra])
+    power = np.stack([spectrum.power[:top] for spectrum in spectra])
     if high_hz < LEAST_TURNS * step_hz or power.shape[1] < 2 * LEAST_TURNS:
         return None
     floor_bins = max(33, int(math.sqrt(low_hz * high_hz) / step_hz))
     lines = find_lines(power, len(spectra[0].bins), step_hz, floor_bins)
-    return shaft_among(lines._replace(hz=lines.hz + step_hz), step_hz, low_hz, high_hz)
+    return shaft_among(lines, step_hz, low_hz, high_hz)
 
 
 def shaft_among(lines: Lines, step_hz: float, low_hz: float, high_hz: float) -> Shaft | None:
@@ -78,9 +83,20 @@ def shaft_among(lines: Lines, step_hz: float, low_hz: float, high_hz: float) -> 
     rivals = [family for family in families if family.shaft.prominence_db >= most_db / 3]
     rivals = [family for family in rivals if not family.like_mains] or rivals
     # The liveliest family says roughly where the shaft is, and the most prominent there says exactly.
-    rough_hz = max(rivals, key=lambda family: family.motion).shaft.hz
-    near = [family.shaft for family in rivals if abs(family.shaft.hz / rough_hz - 1) < 0.15]
-    return max(near, key=lambda shaft: shaft.prominence_db)
+    liveliest = max(rivals, key=lambda family: family.motion)
+
+    def near(hz: float) -> bool:
+        return abs(hz / liveliest.shaft.hz - 1) < 0.15
+
+    # A livelier tone elsewhere, unless it is the mains, may be the true shaft's only line.
+    others = [tone for tone in tones if low_hz <= tone.hz <= high_hz and tone.motion > liveliest.motion]
+    if any(not (near(t.hz) or t in liveliest.tones.values() or _is_mains(t.hz, step_hz)) for t in others):
+        return None
+    return max((f.shaft for f in rivals if near(f.shaft.hz)), key=lambda shaft: shaft.prominence_db)
+
+
+def _is_mains(hz: float, step_hz: float) -> bool:
+    return any(abs(hz - mains_hz) <= MAINS_DRIFT * mains_hz + 0.1 * step_hz for mains_hz in MAINS_HZ)
 
 
 def _tones(lines: Lines, step_hz: float, low_hz: float, high_hz: float) -> list[_Tone]:
@@ -118,7 +134,7 @@ def _family(tones: list[_Tone], hz: float, step_hz: float) -> _Family | None:
         return None
     if 2 not in found and len(found) < 3 and found[1].height_db < LONE_DB:
         return None
-    like_mains = any(abs(hz - mains) <= MAINS_DRIFT * mains + 0.1 * step_hz / last for mains in MAINS_HZ)
+    like_mains = _is_mains(hz, step_hz / last)
     # Hum is rich in odd harmonics, and a shaft that turns as fast as the mains has even ones too.
     if like_mains and all(h % 2 for h in found):
         return None

@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike
 from pydantic import BaseModel, Field
 
 from daqd.arrays import checked_rate, real_array
-from daqd.bearings import Bearing, parse_bearing
+from daqd.bearings import PART_NAMES, Bearing, parse_bearing
 from daqd.errors import InputError
 from daqd.features.envelope import Band
 from daqd.features.shaft import find_shaft
 from daqd.features.spectrum import spectrum
 from daqd.models.classifier import Classifier, Verdict
-from daqd.monitor.evidence import PART_NAMES, SPEED_DOUBT, Comb, Evidence, examine, leaders
+from daqd.monitor.evidence import SPEED_DOUBT, Comb, Evidence, examine, leaders
 from daqd.signals import Floats
 
 __all__ = ["Diagnosis", "Evidence", "Finding", "LineTracker", "combine", "diagnose", "examine"]
@@ -175,7 +175,7 @@ def diagnose(
         rpm, bearing = checked_machine(rpm, bearing)
     if samples.min() == samples.max():
         return Finding("unclear", None, "The signal is flat: check the sensor and the channel.", 0.0)
-    verdict = model and model.classify(samples, rate_hz)
+    verdict = model and model.classify(samples, rate_hz, rpm)
     if rpm is None or not isinstance(bearing, Bearing):
         assert verdict
         sentence = (

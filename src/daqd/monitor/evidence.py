@@ -6,34 +6,38 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from daqd.bearings import Bearing, Orders
+from daqd.bearings import PART_NAMES, Bearing, Orders
 from daqd.features.combs import Combs, find_combs, top_order
 from daqd.features.envelope import Band, Envelopes, envelopes
-from daqd.features.lines import Lines, find_lines, near_multiple
-from daqd.features.shaft import MAINS_DRIFT, MAINS_HZ, shaft_among
+from daqd.features.lines import Lines, find_lines
+from daqd.features.lookalikes import SHAFT_WANDER, from_shaft_or_mains, shaft_strayed_to
+from daqd.features.shaft import shaft_among
 from daqd.features.spectrum import Spectrum
+from daqd.signals import Doubles
 
 SPEED_DOUBT = 0.06
 """How far from the stated speed the shaft is looked for."""
 SLIP = 0.015
 BLIND_SLIP = 0.04
 """How far a defect's rate may lie from the geometry's when the shaft was found, and when it was not."""
-SHAFT_WANDER = 0.004
 LEAST_SCORE = 16.0
 """It takes two strong lines or more to reach this. Noise does so in fewer than 1 record of 10,000."""
+LEAST_KNOCKS = 5
+"""A few stray knocks make a comb too, but n of them lift it to about n times the mean power at most."""
+DEEP_SURPRISE = 20.0
 NAMING_DEPTH = 0.125
 """Sound bearings show combs too, from waviness and the passing of the balls, but shallow ones."""
 PLAIN_FACTOR = 1.6
 """Tones that beat make deep lines, so a band that keeps its tones must show this many times the depth."""
-FAINT = 0.25
+CAGE_FACTOR = 1.4
+"""Sound cages rattle once a turn too."""
+FAINT = 0.2
 """Share of the naming depth under which a comb is ignored."""
 RIVAL = 0.7
 """A second part with this share of the first one's strength makes the answer unclear."""
 LEAST_IMPACTS = 10
 IMPULSIVE_KURTOSIS = 2.0
-PART_NAMES = {"outer": "outer race", "inner": "inner race", "ball": "ball", "cage": "cage"}
 
 
 class Comb(NamedTuple):
@@ -55,7 +59,9 @@ class Comb(NamedTuple):
     @property
     def strength(self) -> float:
         """Depth beyond doubt, as a multiple of what it takes to name a fault without a baseline."""
-        return (self.depth - self.noise) / _naming_depth(self.band)
+        return (
+            (self.depth - self.noise) / _naming_depth(self.band) / (CAGE_FACTOR if self.part == "cage" else 1)
+        )
 
     def __str__(self) -> str:
         sidebands = f" and {self.sidebands} sideband{'s' * (self.sidebands > 1)}" if self.sidebands else ""
@@ -95,10 +101,11 @@ def leaders(combs: Iterable[Comb]) -> tuple[Comb | None, Comb | None]:
     best: dict[str, Comb] = {}
     for comb in sorted(combs, key=lambda comb: -comb.strength):
         best.setdefault(comb.part, comb)
-    ranked = [comb for comb in best.values() if comb.strength >= RIVAL * next(iter(best.values())).strength]
+    strongest = max((comb.strength for comb in best.values()), default=0)
     # The outer race's rate is a multiple of the cage's, so a knocking cage fills that comb too.
-    if cages := [comb for comb in ranked if comb.part == "cage"]:
-        return cages[0], None
+    if "cage" in best and best["cage"].strength * CAGE_FACTOR >= RIVAL * strongest:
+        return best["cage"], None
+    ranked = [comb for comb in best.values() if comb.strength >= RIVAL * strongest]
     ranked = [comb for comb in ranked if not any(_outdone(comb, other) for other in ranked)]
     first, rival, *_ = *ranked, None, None
     return first, rival
@@ -123,19 +130,23 @@ def examine(spectrum: Spectrum, shaft_hz: float | None, nominal_hz: float, beari
     lines = find_lines(found.power, found.averages, step_hz, max(33, int(2 * nominal_hz / step_hz)))
     speed_hz = shaft_hz or _likely_speed(lines, step_hz, nominal_hz)
 
-    foreign = near_multiple(lines.hz, speed_hz, step_hz, SHAFT_WANDER) | _from_mains(lines, step_hz)
+    foreign = from_shaft_or_mains(lines, speed_hz, step_hz)
     slip = SLIP if shaft_hz else BLIND_SLIP
     combs = find_combs(lines.where(~foreign), found.power, step_hz, speed_hz, orders, slip)
-    limits = np.array([_naming_depth(band) for band in found.bands])
-    deep = (lines.power > limits[lines.row] ** 2) & (lines.surprise > LEAST_SCORE + 5)
-    deep &= lines.hz > orders.cage * speed_hz / 2
     noise = np.array([math.sqrt(step_hz / (band.high_hz - band.low_hz)) for band in found.bands])
-    return Evidence(
-        _significant(combs, found.bands, noise.tolist(), speed_hz, orders),
-        tuple(np.maximum(combs.depth, noise).ravel().tolist()),
-        _hidden(lines.hz[deep & foreign], speed_hz, orders, step_hz, SHAFT_WANDER if shaft_hz else slip),
-        _oddity(lines.where(deep & ~foreign), found),
+    significant = _significant(combs, found, noise.tolist(), speed_hz, orders)
+    limits = np.array([_naming_depth(band) for band in found.bands])
+    deep = (lines.power > limits[lines.row] ** 2) & (lines.surprise > DEEP_SURPRISE)
+    deep &= lines.hz > orders.cage * speed_hz / 2
+    obstacle = _hidden(
+        lines.hz[deep & foreign], speed_hz, orders, step_hz, SHAFT_WANDER if shaft_hz else slip
     )
+    first = leaders(significant)[0]
+    if first and shaft_strayed_to(first.hz, spectrum, speed_hz):
+        significant = ()
+        obstacle = f"The speed varied too much to tell the lines of {first.hz:.1f} Hz from the shaft's."
+    depths = tuple(np.maximum(combs.depth, noise).ravel().tolist())
+    return Evidence(significant, depths, obstacle, _oddity(lines.where(deep & ~foreign), found))
 
 
 def _likely_speed(lines: Lines, step_hz: float, nominal_hz: float) -> float:
@@ -148,45 +159,23 @@ def _naming_depth(band: Band) -> float:
     return NAMING_DEPTH * (1 if band.whitened else PLAIN_FACTOR)
 
 
-def _from_mains(lines: Lines, step_hz: float) -> NDArray[np.bool_]:
-    """Harmonics of hum, of a motor's magnetic pull or of a rectifier, where their fundamental shows."""
-    mains = np.zeros(len(lines.hz), bool)
-    clear_hz = lines.hz[(lines.surprise > LEAST_SCORE / 2) & (lines.hz < 6.1 * max(MAINS_HZ))]
-    bases_hz = np.outer(MAINS_HZ, (1, 2, 6)).reshape(-1, 1)
-    shown = np.abs(clear_hz - bases_hz) <= step_hz / 4 + MAINS_DRIFT * bases_hz
-    for base_hz in bases_hz[shown.any(axis=1), 0]:
-        mains |= near_multiple(lines.hz, base_hz, step_hz, MAINS_DRIFT)
-    return mains
-
-
 def _significant(
-    combs: Combs, bands: list[Band], noise: list[float], speed_hz: float, orders: Orders
+    combs: Combs, found: Envelopes, noise: list[float], speed_hz: float, orders: Orders
 ) -> tuple[Comb, ...]:
-    found = []
-    for index, row in np.argwhere(combs.score >= LEAST_SCORE).tolist():
-        part = Orders._fields[index]
-        hz, score, depth, harmonics, sidebands = (column[index, row].item() for column in combs)
-        expected_hz = orders[index] * speed_hz
-        comb = Comb(
-            part,
-            hz,
-            expected_hz,
-            bands[row],
-            depth,
-            harmonics,
-            sidebands,
-            score,
-            noise[row],
-            index * len(bands) + row,
+    real = (combs.score >= LEAST_SCORE) & (combs.harmonics >= 2)
+    real &= combs.depth**2 >= LEAST_KNOCKS * found.power.mean(axis=1)
+    significant = []
+    for place in np.flatnonzero(real).tolist():
+        index, row = divmod(place, len(found.bands))
+        hz, score, depth, harmonics, sidebands = (column.item(place) for column in combs)
+        part, expected_hz, band = Orders._fields[index], orders[index] * speed_hz, found.bands[row]
+        significant.append(
+            Comb(part, hz, expected_hz, band, depth, harmonics, sidebands, score, noise[row], place)
         )
-        if harmonics >= 2 and comb.strength >= FAINT:
-            found.append(comb)
-    return tuple(found)
+    return tuple(comb for comb in significant if comb.strength >= FAINT)
 
 
-def _hidden(
-    lines_hz: NDArray[np.float64], speed_hz: float, orders: Orders, step_hz: float, share: float
-) -> str | None:
+def _hidden(lines_hz: Doubles, speed_hz: float, orders: Orders, step_hz: float, share: float) -> str | None:
     """A deep line that was put down to the shaft or the mains, but could as well be a part's."""
     for part, order in zip(Orders._fields[:-1], orders, strict=False):
         hz = order * speed_hz
