@@ -3,6 +3,7 @@
 import re
 from datetime import UTC, datetime
 
+from daqd.bearings import PART_NAMES
 from daqd.payloads import SourceKind, moment
 
 SOURCE_LABELS: dict[SourceKind, str | None] = {
@@ -19,7 +20,6 @@ SENSOR_FAULTS = {
     "nonfinite": "samples that are not numbers",
     "missing": "samples missing",
 }
-_PARTS = {"outer": "outer race", "inner": "inner race", "ball": "ball", "cage": "cage"}
 
 
 def is_named(fault: str | None) -> bool:
@@ -30,7 +30,7 @@ def fault_name(fault: str | None, severity: str | None = None) -> str:
     """Such as `outer race fault (L2)`. A model's own label stays as it is."""
     if fault is None or not is_named(fault):
         return {None: "not assessed", "none": "no fault found"}.get(fault, "part unclear")
-    return f"{_PARTS.get(fault, fault)} fault" + (f" ({severity})" if severity else "")
+    return f"{PART_NAMES.get(fault, fault)} fault" + (f" ({severity})" if severity else "")
 
 
 def a_fault(fault: str) -> str:

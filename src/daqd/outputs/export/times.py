@@ -33,9 +33,9 @@ def parse_time(text: str, now: datetime) -> tuple[datetime, datetime]:
             raise ValueError(text)
         if words == "now":
             return now, now
-        if words in ("today", "yesterday"):
-            day = now.replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(words == "yesterday")
-            return day, day + _DAY
+        day, _, rest = words.partition(" ")
+        if day in ("today", "yesterday"):
+            return _calendar_time(f"{now - timedelta(day == 'yesterday'):%Y-%m-%d} {rest}")
         ago = re.fullmatch(r"-?(\d+(?:\.\d+)?) ?([a-z]+?)s?(?: ago)?", words)
         if ago and ago[2] in _UNITS_S:
             time = now - timedelta(seconds=float(ago[1]) * _UNITS_S[ago[2]])
@@ -67,7 +67,10 @@ def _calendar_time(text: str) -> tuple[datetime, datetime]:
     time = read(datetime(2000, 1, 1))
     if time != read(datetime(2004, 3, 2)) or not re.search(r"(?<![+\d])(19|2\d)\d\d", plain):
         raise InputError(f"{text!r} needs a day, a month and a four-digit year, {_EXAMPLES}")
-    other = time if re.match(r"\d{4}", plain) else read(datetime(2000, 1, 1), day_first=True)
+    year_first = re.match(r"\d{4}[-/.]?(\d\d?)", plain)
+    if year_first and int(year_first[1]) > 12:
+        raise ValueError(text)
+    other = time if year_first else read(datetime(2000, 1, 1), day_first=True)
     if other != time:
         raise InputError(
             f"{text!r} could be {other.day} {other:%B} or {time.day} {time:%B}: "

@@ -70,7 +70,9 @@ def _damage(story: Story) -> list[str]:
     failure = story.failure if story.stage == "failure" else None
     course = f"reached failure at {when(failure)}" if failure else "is degraded"
     evidence = [f"at the warning {_reason(story.warning)}"] if story.warning else []
-    share = f"{named:,} of the {counted(len(story.warned), 'snapshot')} since"
+    share = f"{named:,} of the {len(story.warned):,} snapshots since"
+    if named == len(story.warned):
+        share = f"all {named:,} snapshots since" if named > 1 else "that snapshot"
     if at_once:
         evidence.append(f"that part is named in {share}")
     elif story.fault:
@@ -95,7 +97,8 @@ def _no_damage(channels: list[Story]) -> list[str]:
         last = min((story.judged[-1] for story in normal), key=lambda row: row.seq)
         clauses.append(
             f"no damage shows at {_sensors(normal)} up to {when(last)}, after "
-            f"{duration(3600 * last.running_hours)} of running: nothing stands above the baseline"
+            f"{duration(3600 * last.running_hours)} of running: "
+            "nothing has stayed above the baseline"
         )
     if learning := [story for story in channels if story.stage == "learning"]:
         share = min(story.judged[-1].baseline_progress for story in learning)

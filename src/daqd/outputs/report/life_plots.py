@@ -85,7 +85,9 @@ def channel_figure(story: Story, spectra: Spectra) -> Figure | None:
     start, end = date2num(_dates(times.min() + step_s * np.array([-0.5, len(picture) - 0.5])))
     shown = {"cmap": "RdBu_r", "vmin": -_RANGE_DB, "vmax": _RANGE_DB, "aspect": "auto", "origin": "lower"}
     image = right.imshow(picture.T, extent=(start, end, 0, top_khz), interpolation="nearest", **shown)
-    right.set(title=f"Spectrogram, dB above the {reference}", ylabel="kHz", facecolor="#9aa3ad")
+    right.set(
+        title=f"Spectrogram, dB above the {reference}", xlabel="time, UTC", ylabel="kHz", facecolor="#9aa3ad"
+    )
     right.xaxis.set_major_locator(days := AutoDateLocator(minticks=3, maxticks=8))
     right.xaxis.set_major_formatter(ConciseDateFormatter(days, show_offset=False))
     right.grid(False)

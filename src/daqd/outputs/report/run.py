@@ -25,11 +25,11 @@ from daqd.storage.history import History
 Waveforms = Callable[[int], tuple[Stream, Snapshot] | None]
 
 _SECTIONS = {
-    "ni": ("rate_hz", "channels", "ni", "trip"),
-    "simulated": ("rate_hz", "channels", "simulator", "trip"),
+    "ni": ("rate_hz", "channels", "ni", "snapshot", "trip"),
+    "simulated": ("rate_hz", "channels", "simulator", "snapshot", "trip"),
     "replay": ("replay",),
 }
-_ANALYSIS_SECTIONS = ("machine", "snapshot", "baseline", "stages", "diagnosis")
+_ANALYSIS_SECTIONS = ("machine", "baseline", "stages", "diagnosis")
 """Only settings that shape the results are printed, so a report can be passed on: it names no broker."""
 
 
@@ -115,7 +115,7 @@ def _examples(history: History, run: str, story: Story, waveform: Waveforms) -> 
 
 
 def _drawn(examples: list[Example], bearing: str | None) -> list[tuple[Example, str]]:
-    """The baseline is demodulated in the band of the example after it, and all share their scales."""
+    """The baseline is demodulated in the band of the example after it, and shares its scales."""
     figures = []
     for example in examples:
         after = examples[:2][-1]
@@ -123,5 +123,5 @@ def _drawn(examples: list[Example], bearing: str | None) -> list[tuple[Example, 
         band = impact_band(guide.signal, guide.rate_hz, guide.rpm, bearing)
         lines_hz, colour = defect_lines(example.rpm, bearing), condition_colour(example.name)
         figures.append(signal_figure(example.signal, example.rate_hz, band, lines_hz, colour))
-    share_scales(figures)
+    share_scales(figures[:2])
     return list(zip(examples, map(embedded, figures), strict=True))

@@ -135,13 +135,14 @@ def _tile(result: Result | None, trouble: str | None) -> dict[str, Any]:
 def _reading(result: Result) -> tuple[str, str, str]:
     """The colour, the large word and the line below it."""
     sensor = SENSOR_FAULTS.get(result.sensor)
+    learned = f"baseline {int(100 * result.baseline_progress + 1e-6)}% learned"
     if result.stage == "unknown" and sensor:
         return "sensor", "Sensor fault", sensor
     if result.stage == "unknown":
         state = "Not judged" if result.machine in ("steady", "unknown") else capital(result.machine)
         return "unknown", state, "the bearing is not being judged"
     if result.stage == "learning":
-        return "learning", "Learning", f"baseline {result.baseline_progress:.0%} learned"
+        return "learning", "Learning", learned
     details = []
     if is_named(result.fault) or (result.fault, result.stage) == ("none", "normal"):
         details.append(fault_name(result.fault, result.severity))
@@ -152,7 +153,7 @@ def _reading(result: Result) -> tuple[str, str, str]:
     if sensor:
         details.append(f"sensor: {sensor}")
     if result.stage == "normal" and result.baseline_progress < 1:
-        details.append(f"baseline {result.baseline_progress:.0%} learned")
+        details.append(learned)
     if result.baseline_late:
         details.append("baseline begun late")
     return result.stage, capital(result.stage), ", ".join(details)

@@ -90,7 +90,7 @@ class Views:
         if not is_plottable(signal):
             return _blank(channel, "Its samples are missing or are not numbers.")
         result, machine = self._journal.latest.get(channel), self._settings.machine
-        rpm = (result and (result.rpm or result.point_rpm)) or machine.rpm[0]
+        rpm = (result and (result.rpm or result.point_rpm)) or next(iter(machine.rpm), None)
         band, lines_hz = (
             impact_band(signal, rate_hz, rpm, machine.bearing),
             defect_lines(rpm, machine.bearing),
@@ -103,7 +103,9 @@ class Views:
         }
         return {name: [_short(x, 7), _short(y)] for name, (x, y) in traces.items()} | {
             "channel": channel,
-            "note": f"Defect frequencies at {rpm:,.0f} rpm." if lines_hz else "No bearing is set.",
+            "note": f"Defect frequencies at {rpm:,.0f} rpm."
+            if lines_hz
+            else "Set machine.bearing and machine.rpm for defect frequencies.",
             "band": f"% against Hz, of {band.low_hz / 1000:.1f} to {band.high_hz / 1000:.1f} kHz",
             "cursors": [{"part": part, "hz": hz} for part, hz in lines_hz.items()],
         }

@@ -1,0 +1,79 @@
+"""Thinning for plots, against the values that were thinned."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import signal
+
+from daqd.features.spectrum import spectrum
+from daqd.outcome import Outcome
+from daqd.outputs.traces import POINTS, spectrum_trace, thinned
+from daqd.outputs.trends import BUCKETS, Trends
+from daqd.storage.history import History
+from daqd.storage.journal import Journal
+from tests.outcomes import RUN, START, result, warning
+
+COUNT = 5000
+RMS_G = np.random.default_rng(0).lognormal(size=COUNT)
+
+
+@pytest.fixture(scope="module")
+def history(tmp_path_factory):
+    """Channel y is added half-way."""
+    path = tmp_path_factory.mktemp("trends") / "journal.sqlite"
+    results = [
+        result(seq, rms_g=RMS_G[seq], baseline_progress=min((seq + 1) / 296, 1)) for seq in range(COUNT)
+    ]
+    results += [result(seq, "y", baseline_progress=1) for seq in range(COUNT // 2, COUNT)]
+    with Journal(path, durable=False) as journal:
+        journal.start_run(RUN, "{}", START)
+        journal.commit(RUN, Outcome(results=tuple(results)))
+    return History(path)
+
+
+def trends_of(history, *ends, first=0):
+    trends = Trends(history, RUN.name, first)
+    for end in ends:
+        trends.extend(end)
+    return trends
+
+
+@pytest.mark.parametrize("ends", [(COUNT,), (1, 1023, 1025, 2049, 100, 4999, COUNT)])
+def test_each_bucket_keeps_its_extremes_however_the_run_arrives(history, ends):
+    trends = trends_of(history, *ends)
+    buckets, points = RMS_G.reshape(-1, 8), trends.line("x", "rms_g").reshape(-1, 2)
+    assert len(points) <= BUCKETS
+    assert np.array_equal(np.sort(points), np.column_stack([buckets.min(axis=1), buckets.max(axis=1)]))
+    assert trends.axis()[[0, -1]].tolist() == [START, START + 60 * (COUNT - 1)]
+    assert np.array_equal(np.isnan(trends.line("y", "rms_g")), trends.axis("seq") < COUNT // 2 - 4)
+
+
+def test_a_zoom_shows_every_result(history):
+    assert np.array_equal(trends_of(history, 3500, first=3000).line("x", "rms_g"), RMS_G[3000:3500])
+
+
+def test_marks(history):
+    gap = RUN.event(9, START + 5, "gap", "warning", "Lost.", duration_s=30)
+    events = [gap, warning(10, level="info"), warning(20, level="alarm")]
+    assert trends_of(history, COUNT).marks(events) == [
+        ("baseline", START, START + 60 * 295),
+        ("gap", START + 5, START + 35),
+        ("alarm", START + 1200, START + 1200),
+    ]
+
+
+@given(st.integers(1, 50_000), st.integers(0, 1000))
+def test_a_thinned_series_is_made_of_its_own_points_with_both_extremes(length, seed):
+    values = np.random.default_rng(seed).standard_cauchy(length)
+    x, y = thinned(values, 0.5)
+    assert len(x) <= POINTS and np.all(np.diff(x) > 0)
+    assert np.array_equal(y, values[(2 * x).astype(int)])
+    assert (y.min(), y.max()) == (values.min(), values.max())
+
+
+def test_the_spectrum_agrees_with_welch():
+    noise = signal.lfilter([1, 0.5], 1, np.random.default_rng(0).normal(size=1_000_000))
+    hz, level_db = spectrum_trace(spectrum(noise, 25_600))
+    reference = np.interp(hz, *signal.welch(noise, 25_600, nperseg=1024))
+    assert np.abs(level_db - 10 * np.log10(reference))[2:-2].max() < 0.6

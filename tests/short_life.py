@@ -1,0 +1,68 @@
+"""A short simulated life, scored by the monitor and stored as the daemon stores it."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+from daqd.acquisition.simulated import snapshots
+from daqd.config.loading import archive_path, journal_path, load_settings
+from daqd.monitor.monitor import Monitor
+from daqd.outcome import Run
+from daqd.storage.archive import Archive
+from daqd.storage.history import History
+from daqd.storage.journal import Journal
+
+START = 1_772_582_400
+"""2026-03-04 00:00 UTC."""
+MARKUP = "<script>document.title='run'</script><img src=x onerror=alert(1)>"
+CONFIG = f"""
+source: simulated
+state_dir: state
+mqtt: {{host: null}}
+web: {{port: 0}}
+snapshot: {{samples: 20480}}
+baseline: {{snapshots: 20}}
+channels:
+  - {{name: ch1, location: "{MARKUP}"}}
+  - {{name: ch2, location: "=1+1"}}
+simulator:
+  minutes: 70
+  fault: {{part: outer, onset_minute: 40, failure_minute: 55, collapse_minute: 60, size: 2}}
+  incidents: [{{kind: gap, minute: 30, minutes: 2}}]
+"""
+
+
+class ShortLife:
+    def __init__(self, folder, *overrides, name="life"):
+        self.config = folder / "config.yaml"
+        self.config.write_text(CONFIG)
+        self.settings = load_settings(self.config, overrides)
+        self.history = History(journal_path(self.settings))
+        self.run = Run(name, self.settings.rig, "simulated")
+        self.stream, life = snapshots(self.settings)
+        self.snapshots = [
+            replace(
+                snapshot,
+                time=START + snapshot.time,
+                gaps=tuple(replace(gap, start=START + gap.start) for gap in snapshot.gaps),
+            )
+            for snapshot in life
+        ]
+        monitor = Monitor(self.settings, self.run, self.stream)
+        with Journal(self.history.path, durable=False) as journal:
+            journal.start_run(self.run, self.settings.model_dump_json(), START)
+            for snapshot in self.snapshots:
+                journal.commit(self.run, monitor.step(snapshot))
+
+    def archive(self, seqs):
+        archive = Archive(archive_path(self.settings), self.settings, self.run, self.stream)
+        for seq in seqs:
+            archive.keep(seq, self.snapshots[seq])
+        return self
+
+    def waveform(self, seq):
+        return self.stream, self.snapshots[seq]
+
+    def cli(self, *words):
+        command = [sys.executable, "-m", "daqd", *map(str, words)]
+        return subprocess.run(command, cwd=self.config.parent, capture_output=True, text=True)
