@@ -39,7 +39,7 @@ def find_axis(columns: Sequence[Column]) -> Axis:
         name, unit = split_title(column.title)
         if column.head is None or _COUNT.fullmatch(name.lower()):
             continue
-        unit_s = size_in_seconds(column.unit or unit)
+        unit_s = size_in_seconds(column.unit) or size_in_seconds(unit)
         seconds = column.head.astype(np.float64) * (unit_s or 1.0)
         rate_hz = _even_rate(seconds)
         # With no unit, only these rates leave seconds as the one reading: milliseconds would mean megahertz.
@@ -58,6 +58,8 @@ def split_at_pauses(pieces: Iterator[Piece], unit_s: float, rate_hz: float) -> I
         start, pause_s = 0, piece.pause_s
         for jump in _jumps(steps, 1 / rate_hz):
             stop = jump + 1 - len(last)
+            if stop < 0:
+                continue
             if stop > start:
                 yield Piece(piece.samples[:-1, start:stop], pause_s)
             start, pause_s = stop, float(steps[jump]) - 1 / rate_hz
@@ -83,6 +85,8 @@ def _is_axis(column: Column) -> bool:
         return True
     if column.head is None or len(column.head) < 8:
         return False
+    if _YEAR_2000 < column.head[0] <= column.head[7] < column.head[0] + 2.0:  # A clock in whole seconds.
+        return True
     # A count may wrap or be reset, but vibration falls as often as it rises.
     for values in (column.head[:256], column.head):
         falls = np.count_nonzero(values[1:] < values[:-1])

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from daqd.errors import InputError
 from daqd.names import plain_name
 from daqd.recordings.contents import Column
-from daqd.recordings.units import size_in_g, split_title
+from daqd.recordings.units import is_unit, size_in_g, split_title
 
 MOST_CHANNELS = 64
 
@@ -16,7 +16,8 @@ _NOT_VIBRATION = re.compile(
 
 
 def unit_of(column: Column) -> str:
-    return column.unit or split_title(column.title)[1]
+    in_title = split_title(column.title)[1]
+    return column.unit if is_unit(column.unit) else in_title or column.unit
 
 
 def names_of(columns: Sequence[Column]) -> list[str]:

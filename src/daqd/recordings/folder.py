@@ -9,11 +9,10 @@ from itertools import pairwise
 from pathlib import Path
 
 from daqd.errors import InputError
-from daqd.recordings.formats import MODULES
 
-_TEXT = (".csv", ".tsv", ".txt", ".dat", ".asc")
 _NEVER = re.compile(
-    r"[.~].*|(?:readme|license|notes?)\b.*|temp_\d+\.csv|.*\.(?:tdms_index|pdf|png|jpe?g|md|html|json|pkl|zip|xlsx?)",
+    r"~.*|(?:readme|license|notes?)\b.*|temp_\d+\.csv"
+    r"|.*\.(?:tdms_index|pdf|png|jpe?g|md|html|json|pkl|zip|xlsx?|log|ya?ml|ini|py|m)",
     re.I,
 )
 _DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)\D?(\d\d)\D?(\d\d)\D{0,3}(\d\d)\D?(\d\d)(?:\D?(\d\d))?(?!\d)")
@@ -35,17 +34,17 @@ def list_life(folder: Path) -> tuple[list[Entry], tuple[str, ...]]:
     families = defaultdict(list)
     for path in files:
         families[re.sub(r"\d+", "0", path.name.lower())].append(path)
-    family = max(families.values(), key=lambda paths: (len(paths), _is_known(paths[0])), default=[])
+    family = max(families.values(), key=lambda paths: (len(paths), paths[0].lstat().st_size), default=[])
     if not family:
         inner = sorted(path.name for path in paths if path.is_dir())
         hint = f". Name one of the folders in it, such as {folder / inner[0]}" if inner else ""
-        raise InputError(f"{folder}: it holds no recordings{hint}")
+        raise InputError(f"it holds no recordings{hint}")
     if rivals := [
         paths for paths in families.values() if 2 < len(paths) > len(family) / 2 and paths != family
     ]:
         examples = sorted([min(family).name, min(rivals[0]).name])
         raise InputError(
-            f"{folder}: it holds more than one series of files, such as {' and '.join(examples)}. "
+            f"it holds more than one series of files, such as {' and '.join(examples)}. "
             "Give each its own folder"
         )
     if len(family) == 1 and len(files) > 1:  # No numbering at all: files of one kind make the series.
@@ -57,10 +56,6 @@ def list_life(folder: Path) -> tuple[list[Entry], tuple[str, ...]]:
     if None not in times:
         return [Entry(path, time) for path, time in zip(family, times, strict=True)], notes
     return [Entry(path, None, skipped) for path, skipped in zip(family, _skips(family), strict=True)], notes
-
-
-def _is_known(path: Path) -> bool:
-    return path.suffix.lower() in (*MODULES, *_TEXT)
 
 
 def _parts(path: Path) -> list[str]:

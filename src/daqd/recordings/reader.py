@@ -73,6 +73,9 @@ class WaveformFile:
             self._names: list[str] = choice.names_of(columns)
             self._chosen: list[int] = self._same_as(like) if like else self._choose(channels)
             self._check_choice()
+            self._units: list[str] = [choice.unit_of(columns[number]) for number in self._chosen]
+            if like and _foreign(self._units) != _foreign(like._units):
+                raise InputError(f"its units are not those of {like.path.name}")
             first = columns[self._chosen[0]]
             self.rate_hz: float = agreed_rate(first.rate_hz or self._axis.rate_hz, rate_hz, like)
         self.channels = tuple(self._names[number] for number in self._chosen)
@@ -81,7 +84,6 @@ class WaveformFile:
         self.time_of_day_s = self._axis.time_of_day_s
         self.shape = (len(columns), len(self.channels), round(self.rate_hz, -2))
         """What the files of one life have in common."""
-        self._units = [choice.unit_of(columns[number]) for number in self._chosen]
         self.notes = () if like else (*self._contents.notes, *self._remarks(asked=channels is not None))
 
     def pieces(self) -> Iterator[Piece]:
@@ -155,13 +157,18 @@ class WaveformFile:
         left_out = [number for number in self._usable() if number not in self._chosen]
         if left_out and not asked:
             yield f"Left out, unless named in --channels: column {choice.listed(self._names, left_out)}."
-        for unit in dict.fromkeys(self._units):
-            if unit and not size_in_g(unit):
+        for unit in dict.fromkeys(_foreign(self._units)):
+            if unit:
                 names = [name for name, its in zip(self.channels, self._units, strict=True) if its == unit]
                 yield f"{', '.join(names)}: the unit is {unit!r}, so levels shown in g are in that unit."
         columns: Sequence[Column] = self._contents.columns
         if len({columns[number].length for number in self._chosen}) > 1:
             yield f"The channels differ in length; all are cut to {self.length:,} samples."
+
+
+def _foreign(units: list[str]) -> list[str]:
+    """The units that cannot be converted to g; empty in place of the others."""
+    return ["" if size_in_g(unit) else unit for unit in units]
 
 
 def agreed_rate(stated: float | None, given: float | None, like: WaveformFile | None = None) -> float:

@@ -15,7 +15,7 @@ from daqd.recordings.ahead import ahead
 from daqd.recordings.contents import Piece
 from daqd.recordings.cutting import LARGEST_SNAPSHOT, count_cuts, cut, default_interval_s
 from daqd.recordings.folder import Entry, list_life
-from daqd.recordings.reader import WaveformFile
+from daqd.recordings.reader import WaveformFile, blaming
 from daqd.signals import Gap, Snapshot, Stream
 
 _FILES_EXAMINED = 5
@@ -43,7 +43,8 @@ class Series:
         self.notes: tuple[str, ...] = ()
         self.settings: Mapping[str, Mapping[str, Any]] = {}
         if self._in_folder:
-            self._entries, self.notes = list_life(path)
+            with blaming(path):
+                self._entries, self.notes = list_life(path)
         opened = self._open_first(rate_hz, channels)
         # The most usual layout among the first files is the life's, since the very first may be the bad one.
         usual = Counter(file.shape for file in opened.values()).most_common(1)[0][0]
@@ -79,7 +80,7 @@ class Series:
         if not opened:
             usual = Counter(errors).most_common(1)[0][0]
             named = self._entries[errors.index(usual)].path
-            raise InputError(usual if usual.endswith("cannot be a sample rate") else f"{named}: {usual}")
+            raise InputError(f"{named}: {usual}")
         return opened
 
     def _find_interval(self, opened: dict[int, WaveformFile]) -> float:

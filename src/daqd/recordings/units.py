@@ -1,6 +1,7 @@
 """Units as files spell them, and their size in g."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 G_M_S2 = 9.80665
@@ -9,7 +10,7 @@ _METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "um": 1e-6, "in": 0.0254, "ft": 0.
 _IN_G = {"g": 1.0, "gs": 1.0, "g's": 1.0, "gn": 1.0, "mg": 0.001}
 # U+FFFD is what is left of "²" in a file saved in a Windows code page.
 _PER_SECOND_SQUARED = re.compile(
-    r"(m|cm|mm|um|in|ft)(?:(?:/|_|_?per_?|p)?s(?:ec)?(?:\^|\*\*)?[2²\ufffd]|/s/s|/ss|[.·*]?s(?:\^?-2|⁻²))"
+    r"(m|cm|mm|um|in|ft)(?:(?:/|_|_?per_?|p)?s(?:ec)?(?:\^|\*\*)?[2²\ufffd]|/s/s|/ss|[.·*]?s(?:\^?[-\u2212]2|⁻²))"
 )
 _SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "msec": 1e-3, "us": 1e-6, "ns": 1e-9}
 _OTHER = re.compile(
@@ -40,6 +41,7 @@ def is_unit(text: str) -> bool:
 @lru_cache(maxsize=256)
 def split_title(title: str) -> tuple[str, str]:
     """The name and the unit in a title such as `acc (m/s^2)`, `Time [ms]` or `acc_g`."""
+    title = unicodedata.normalize("NFKC", title)
     if (match := re.search(r"[(\[]([^(\[]*)[)\]]$", title)) and is_unit(match[1]):
         return title[: match.start()].strip(), match[1].strip()
     for mark in re.finditer(r"[_ /,]", title[:200]):

@@ -1,25 +1,22 @@
-"""The shape of a table of samples, worked out from its opening: delimiter, columns, titles and first row."""
+"""The shape of a table of samples, worked out from its opening: delimiter, columns and first row."""
 
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import zip_longest
 from typing import Literal, TypeAlias
 
 from daqd.errors import InputError
+from daqd.recordings.formats.header import Header, is_numbering, read_header, stated_rate
 from daqd.recordings.tables import decode, is_number, split
-from daqd.recordings.units import is_unit, size_in_seconds
 
 OPENING_BYTES = 65_536
 
-Kind: TypeAlias = Literal["number", "text", "empty"]
+Kind: TypeAlias = Literal["number", "stamp", "text", "empty"]
 
-_RATE = re.compile(
-    r"(?:\bsampl\w*[ _-]?(?:rate|freq\w*)|\bfs\b|\brate_hz)\W*(k?hz)?\W*?"
-    r"(\d[\d.]*(?:,\d+)?(?:e\+?\d+)?) ?(k?hz)?",
-    re.I,
-)
-_UNIT = re.compile(r"\bunits?\b[\s:=,;\"]+([^\s,;\"]+)[\s,;\"]*$", re.I)
+_STAMP = re.compile(r"\d:\d\d|\d[-/.]\w+[-/.]\d")
+_LIKE_A_NUMBER = re.compile(r"[-+\u2212(]?\d|#")
+_LIKE_A_SAMPLE = re.compile(r"\d[.,\uff0e]\d|^#[A-Z]|^n/a$")
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:[.,]\d{3})+")
 
 
 @dataclass(frozen=True)
@@ -30,43 +27,42 @@ class Layout:
     """One mark, or both where the opening shows neither."""
     start: int
     """Offset in bytes of the first row of samples."""
-    titles: list[str]
-    units: list[str]
-    rate_hz: float | None
-    """As stated in a title row."""
+    header: Header
 
 
 def find_layout(opening: bytes) -> Layout:
     """The last lines of the opening lie below any titles, so they show what a row of samples looks like."""
     opening = opening[:OPENING_BYTES]
-    if b"\0" in opening:
-        decode(opening)
-    tail = decode(opening[-2_048:] if opening[-2_048:].count(b"\n") > 16 else opening).splitlines()
-    tail = [line for line in tail if line.strip(' \t;|,"')]
-    sample = tail[max(len(tail) // 2, len(tail) - 7) : -1] or tail[-1:]
+    sample = _last_lines(opening[-1_024:] if opening[-1_024:].count(b"\n") > 16 else opening, 6)
     delimiter = _delimiter(sample)
-    rows = [split(line, delimiter) for line in sample]
-    width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
-    rows = [row for row in rows if len(row) == width]
+    rows = _usual_rows(sample, delimiter)
     kinds = [_kind(cells) for cells in zip(*rows, strict=True)]
     if "number" not in kinds:
         raise InputError("it holds no table of numbers, with one row per sample and one column per channel")
-    numbers = "".join(cell for row in rows for cell, kind in zip(row, kinds, strict=True) if kind == "number")
-    marks = "." if "." in numbers else "," if "," in numbers else "." if delimiter == "," else ".,"
-
-    above: list[str] = []
-    for match in re.finditer(rb"[^\r\n]+", opening):
-        line = decode(match[0])
-        cells = split(line, delimiter)
-        if _is_row(cells, rows[0], kinds) and not (marks in numbers and _is_numbering(cells) and not above):
-            break
-        if any(cells):
-            above.append(line)
-    start = match.start() + (3 if match[0].startswith(b"\xef\xbb\xbf") else 0)
-    titles, units = _titles(above, delimiter, kinds)
-    while kinds[-1] == "empty" and not titles[len(kinds) - 1]:
+    numbers = " ".join(
+        cell for row in rows for cell, kind in zip(row, kinds, strict=True) if kind == "number"
+    )
+    if not re.search(r"(?<!\d)0[.,]|[.,](?!\d{3}\b)", numbers):
+        _refuse_thousands(_usual_rows(_last_lines(opening, 200), delimiter))
+    marks = max(".,", key=numbers.count) if "." in numbers or "," in numbers else ".,"
+    start, above = _first_row(opening, delimiter, rows[0], kinds, fractions=len(marks) == 1)
+    header = read_header(above, delimiter, len(kinds), len(kinds) - kinds.count("empty"))
+    while kinds[-1] == "empty" and not header.titles[len(kinds) - 1]:
         kinds.pop()
-    return Layout(delimiter, kinds, marks, start, titles, units, _stated_rate(above))
+    return Layout(delimiter, kinds, marks, start, header)
+
+
+def _last_lines(data: bytes, count: int) -> list[str]:
+    """Lines from the lower half, without the very last, which may be cut."""
+    lines = [line for line in re.split(r"[\r\n]", decode(data)) if line.strip(' \t;|,"')]
+    return lines[max(len(lines) // 2, len(lines) - 1 - count) : -1] or lines[-1:]
+
+
+def _usual_rows(lines: list[str], delimiter: str) -> list[list[str]]:
+    rows = [split(line, delimiter) for line in lines]
+    widths = Counter(map(len, rows))
+    usual = max(widths, key=widths.__getitem__, default=0)
+    return [row for row in rows if len(row) == usual]
 
 
 def _delimiter(sample: list[str]) -> str:
@@ -94,70 +90,63 @@ def _delimiter(sample: list[str]) -> str:
 
 def _kind(cells: tuple[str, ...]) -> Kind:
     filled = [cell for cell in cells if cell]
-    # Anything that begins like a signed or fractional number is held to be one, so that it fails loudly.
-    if any(is_number(cell) or re.match(r"[-+\u2212(]\d|\d+[.,]\d+(?:$|[^.\d])|#", cell) for cell in filled):
+    if any(map(is_number, filled)):
         return "number"
-    return "text" if filled else "empty"
+    if filled and all(_STAMP.search(cell) for cell in filled):
+        return "stamp" if all(cell[0].isdigit() for cell in filled) else "text"
+    # What begins like a number is held to be one, so that it fails loudly.
+    return "number" if any(map(_LIKE_A_NUMBER.match, filled)) else "text" if filled else "empty"
 
 
-def _is_row(cells: list[str], model: list[str], kinds: list[Kind]) -> bool:
-    """A line with some numbers counts as one, so that a damaged first row is not taken for titles."""
-    if any(cells[len(kinds) :]) or not any(map(is_number, cells)):
-        return False
-    if len(cells) < len(kinds) and kinds[len(cells)] != "empty":
-        return all(map(is_number, cells)) and any("." in cell for cell in cells)
-    if kinds[0] == "text":
-        return cells[0][:1].isdigit() == model[0][:1].isdigit()
-    if is_number(cells[0]):
-        return True
-    # Otherwise it may be `time,1,2`, or `Gain,1.5` above two columns.
-    return (len(cells) > 2 or not cells[0]) and all(
-        re.fullmatch(r"|.*\d[.,]\d.*", cell) for cell in cells[1:]
-    )
+def _refuse_thousands(rows: list[list[str]]) -> None:
+    """Among whole numbers such as 588, `1,284` may be a thousand times more than it seems."""
+    for cells in zip(*rows, strict=True):
+        marked = [cell for cell in cells if "." in cell or "," in cell]
+        whole = [cell for cell in cells if re.fullmatch(r"-?\d{3}", cell)]
+        if marked and whole and all(map(_GROUPED.fullmatch, marked)):
+            raise InputError(
+                f"{marked[0]!r} beside {whole[0]!r} is ambiguous. Save it without thousands marks"
+            )
 
 
-def _is_numbering(cells: list[str]) -> bool:
-    """Whether a row only numbers the columns, as the header that pandas writes by default."""
-    numbers = cells[1:] if not cells[0] else cells
-    return any(numbers == [str(n + first) for n in range(len(numbers))] for first in (0, 1))
-
-
-def _titles(above: list[str], delimiter: str, kinds: list[Kind]) -> tuple[list[str], list[str]]:
-    width = len(kinds)
-    titles, units = [""] * width, [""] * width
-    for line in reversed(above[-3:]):
-        line = line.lstrip("#% ")
-        if delimiter == " ":  # Columns of numbers are parted by any space, titles not before a unit.
-            ways = [[line], re.split(r"\s{2,}|\t", line.strip()), re.split(r"\s+(?![\s(\[])", line.strip())]
-            cells = next((way for way in ways if len(way) == width), split(line, " "))
-        else:
-            cells = split(line, delimiter)
-        filled = [cell.strip('" ') for cell in cells if cell]
-        if any(cells[width:]) or _stated_rate([line]) or _is_numbering(cells):
+def _first_row(
+    opening: bytes, delimiter: str, model: list[str], kinds: list[Kind], fractions: bool
+) -> tuple[int, list[str]]:
+    """Its offset, and the lines above it. A damaged first row counts as one: it must not pass for titles."""
+    above: list[str] = []
+    start = None
+    damaged = 0
+    for match in re.finditer(rb"[^\r\n]+", opening):
+        line = decode(match[0])
+        cells = split(line, delimiter)
+        if not any(cells):
             continue
-        cells = [cell.strip('" ') for cell, _ in zip_longest(cells[:width], kinds, fillvalue="")]
-        if filled and all(map(is_unit, filled)) and not _are_letters(filled) and not any(units):
-            units = [cell.strip("()[]") for cell in cells]
-        elif 2 * len(filled) > width - kinds.count("empty") or (filled and not cells[0]):
-            titles = cells
-            break
-    for line in above:
-        if (match := _UNIT.search(line)) and is_unit(match[1]) and not size_in_seconds(match[1]):
-            units = [unit or match[1] for unit in units]
-    return titles, units
+        offset = match.start() + (3 if match[0].startswith(b"\xef\xbb\xbf") else 0)
+        fits = not any(cells[len(kinds) :]) and not stated_rate(line)
+        if fits and _is_clean(cells, model, kinds) and not (fractions and not above and is_numbering(cells)):
+            return offset if start is None else start, above[: len(above) - damaged]
+        whole_numbers = bool(above) and not fractions and any(map(is_number, cells))
+        has_samples = any(map(_LIKE_A_SAMPLE.search, cells)) and (
+            all(map(is_number, cells))
+            or (len(cells) >= len(kinds) - kinds.count("empty") and _is_bare(cells))
+        )
+        if fits and (has_samples or (whole_numbers and len(cells) == len(kinds))):
+            start, damaged = offset if start is None else start, damaged + 1
+        else:
+            start, damaged = None, 0
+        above.append(line)
+    return start or 0, []
 
 
-def _are_letters(cells: list[str]) -> bool:
-    return all(cell.lower() in "abc" for cell in cells)
+def _is_bare(cells: list[str]) -> bool:
+    """Whether a line has too few words to be a title such as `Test 3.1 of 2 May`."""
+    return all(len(re.findall(r"[^\W\d]", cell)) <= 5 for cell in cells if _LIKE_A_SAMPLE.search(cell))
 
 
-def _stated_rate(lines: list[str]) -> float | None:
-    for line in lines:
-        if match := _RATE.search(line):
-            in_khz = (match[3] or match[1] or "").lower() == "khz"
-            if in_khz or not re.fullmatch(r"\d{1,3}[.,]\d{3}", match[2]):  # 25,600 has two readings.
-                rate_hz = float(match[2].replace(",", ".")) if is_number(match[2]) else 0.0
-                rate_hz *= 1_000 if in_khz else 1
-                if rate_hz >= 1_000 or (rate_hz and (match[1] or match[3])):
-                    return rate_hz
-    return None
+def _is_clean(cells: list[str], model: list[str], kinds: list[Kind]) -> bool:
+    if len(cells) < len(kinds) and "number" in kinds[len(cells) :]:
+        return False
+    if kinds[0] in ("stamp", "text") and cells[0][:1].isdigit() != model[0][:1].isdigit():
+        return False
+    numbers = [cell for cell, kind in zip(cells, kinds, strict=False) if kind == "number"]
+    return all(not cell or is_number(cell) for cell in numbers) and (any(numbers) or kinds[0] == "stamp")
