@@ -61,7 +61,7 @@ def parse_rows(
             while text[np.uintp(at)] == _SPACE or text[np.uintp(at)] == tab:
                 at += 1
             byte = text[np.uintp(at)]
-            last = byte == _LF or byte == _CR
+            last = (byte == _LF) | (byte == _CR)
             if column >= width and not empty:
                 return row, line, TOO_MANY_CELLS, column
             if last or byte == delimiter:
@@ -104,9 +104,9 @@ def _number(text: Text, start: int, marks: tuple[int, int], delimiter: int) -> t
         while at - first < 8 and text[at] > _NINE and text[at] != delimiter:
             word = word << 8 | int(text[at]) | _LOWER
             at += 1
-        if word == _INF or word == _INFINITY:
+        if word in (_INF, _INFINITY):
             return sign * np.inf, at
-        return np.nan, at if word == _NAN or word == _NA else start
+        return np.nan, at if word in (_NAN, _NA) else start
     if text[np.uintp(at)] | _LOWER == _E:
         negative = text[at + 1] == _MINUS
         at = first = at + 1 + (negative or text[at + 1] == _PLUS)

@@ -1,0 +1,170 @@
+"""Each format, written by its usual library or by the instruments of others."""
+
+import pickle
+import tracemalloc
+
+import numpy as np
+import pytest
+import soundfile
+from nptdms import ChannelObject, TdmsWriter
+from scipy.io import savemat
+
+from daqd.errors import InputError
+from daqd.recordings.formats import lvm, tdms_chunks
+from daqd.recordings.reader import WaveformFile, read_recording
+from daqd.recordings.writers import write_csv, write_tdms
+from daqd.signals import Snapshot, Stream
+
+X = np.random.default_rng(1).normal(0, 0.2, (2, 3_000)).astype(np.float32)
+G = 9.80665
+
+
+def save_tdms(path, samples, **properties):
+    with TdmsWriter(path) as writer:
+        channels = zip(("drive end", "fan end"), samples, strict=True)
+        writer.write_segment([ChannelObject("run", name, row, properties) for name, row in channels])
+
+
+def lvm_text(separator, starts):
+    lines = ["LabVIEW Measurement|", f"Separator|{'Comma' if separator == ',' else 'Tab'}", "X_Columns|No"]
+    lines.append("***End_of_Header***|")
+    for start, part in zip(starts, np.hsplit(X, len(starts)), strict=True):
+        lines += ["|", "Channels|2||", "Date|2024/05/01|2024/05/01|", f"Time|{start}|{start}|"]
+        lines += [
+            "Y_Unit_Label|g|g|",
+            "Delta_X|0.001|0.001|",
+            "***End_of_Header***|||",
+            "X_Value|a|b|Comment",
+        ]
+        lines += [f"|{a:.9g}|{b:.9g}" for a, b in part.T]
+    return "\r\n".join(lines).replace("|", separator)
+
+
+def test_tdms_gives_names_rate_time_and_units(tmp_path):
+    start = np.datetime64("2024-05-01T00:00:00")
+    save_tdms(tmp_path / "a.tdms", X * G, wf_increment=1 / 25_600, unit_string="m/s^2", wf_start_time=start)
+    recording = read_recording(tmp_path / "a.tdms")
+    assert (recording.channels, recording.rate_hz) == (("drive_end", "fan_end"), 25_600)
+    assert recording.time == 1_714_521_600
+    np.testing.assert_allclose(recording.samples, X, rtol=1e-6)
+
+
+def test_labviews_default_increment_is_no_rate(tmp_path):
+    save_tdms(tmp_path / "a.tdms", X, wf_increment=1.0)
+    with pytest.raises(InputError, match="Add --rate"):
+        read_recording(tmp_path / "a.tdms")
+
+
+def test_a_tdms_file_of_one_huge_chunk_is_read_in_parts(tmp_path, monkeypatch):
+    monkeypatch.setattr(tdms_chunks, "LARGEST_CHUNK_BYTES", 1 << 20)
+    samples = np.tile(X, 2_000)
+    save_tdms(tmp_path / "a.tdms", samples, wf_increment=1e-4)
+    tracemalloc.start()
+    assert sum(1 for _ in WaveformFile(tmp_path / "a.tdms").pieces()) > 5
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < samples[0].nbytes
+    np.testing.assert_array_equal(read_recording(tmp_path / "a.tdms").samples, samples)
+
+
+@pytest.mark.parametrize("separator", ",\t")
+def test_lvm_segments_join_and_their_pauses_show(tmp_path, monkeypatch, separator):
+    monkeypatch.setattr(lvm, "HEAD", 700)
+    (tmp_path / "a.lvm").write_bytes(lvm_text(separator, ["10:00:00", "10:00:01.01", "10:01:00"]).encode())
+    (tmp_path / "a.lvm.pkl").write_bytes(pickle.dumps("never loaded"))
+    file = WaveformFile(tmp_path / "a.lvm")
+    assert (file.channels, file.rate_hz, file.time) == (("a", "b"), 1_000, 1_714_557_600)
+    assert [piece.pause_s for piece in file.pieces() if piece.pause_s] == [pytest.approx(57.99)]
+    np.testing.assert_array_equal(np.hstack([piece.samples for piece in file.pieces()]), X)
+
+
+def test_wav_is_flagged_as_uncalibrated(tmp_path):
+    soundfile.write(tmp_path / "a.WAV", X.T, 48_000, "PCM_24")
+    recording = read_recording(tmp_path / "a.WAV", channels="2")
+    assert (recording.channels, recording.rate_hz) == (("ch2",), 48_000)
+    assert "full scale" in recording.notes[0]
+    np.testing.assert_allclose(recording.samples, X[1:], atol=1e-6)
+
+
+def test_matlab_structs_with_their_rate_and_unit(tmp_path):
+    bearing = {"fs": 48_828, "unit": "m/s^2", "t": np.arange(3_000) / 48_828, "raw": {"acc": X.T * G}}
+    savemat(tmp_path / "a.mat", {"bearing": bearing, "loads": [1.0, 3.0, 2.0], "who": "someone"})
+    recording = read_recording(tmp_path / "a.mat")
+    assert (recording.channels, recording.rate_hz) == (("bearing.raw.acc_1", "bearing.raw.acc_2"), 48_828)
+    np.testing.assert_allclose(recording.samples, X, rtol=1e-6)
+
+
+def test_matlab_7_3_is_refused_with_the_remedy(tmp_path):
+    (tmp_path / "a.mat").write_bytes(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM" + bytes(512))
+    with pytest.raises(InputError, match="'-v7'"):
+        read_recording(tmp_path / "a.mat", 1_000)
+
+
+@pytest.mark.parametrize("array", [X, X.T, np.vstack([np.arange(3_000), X]).T, np.rec.fromarrays(X)])
+def test_numpy_arrays_in_any_orientation(tmp_path, array):
+    np.save(tmp_path / "a.npy", array)
+    np.testing.assert_array_equal(read_recording(tmp_path / "a.npy", 1_000).samples, X)
+
+
+def test_numpy_archives_but_no_pickles(tmp_path):
+    np.savez(tmp_path / "a.npz", fs=12_000, x=X[0])
+    assert read_recording(tmp_path / "a.npz").rate_hz == 12_000
+    np.save(tmp_path / "b.npy", np.array([{}, {}]))
+    np.savez(tmp_path / "b.npz", x=np.array([{}, {}]))
+    for name in ("b.npy", "b.npz"):
+        with pytest.raises(InputError, match=r"[oO]bject"):
+            read_recording(tmp_path / name, 1_000)
+
+
+@pytest.mark.parametrize("suffix", ["tdms", "lvm", "uff", "wav", "mat", "npy", "npz", "csv"])
+def test_a_damaged_or_missing_file_is_named(tmp_path, suffix):
+    path = tmp_path / f"a.{suffix}"
+    with pytest.raises(InputError, match="No such file"):
+        read_recording(path, 1_000)
+    path.write_bytes(np.random.default_rng(2).bytes(5_000))
+    with pytest.raises(InputError, match=path.name):
+        read_recording(path, 1_000)
+
+
+@pytest.mark.parametrize(("name", "write"), [("a.tdms", write_tdms), ("a.csv", write_csv)])
+def test_exports_read_back_exactly(tmp_path, name, write):
+    stream = Stream("simulated", 25_600.0, ("x", "y"), (None, None))
+    waveforms = [(stream, Snapshot(X * n, 1.7e9 + 60 * n, 60)) for n in (1, 2)]
+    assert write(tmp_path / name, iter(waveforms)) == 2
+    recording = read_recording(tmp_path / name)
+    assert (recording.channels, recording.rate_hz, recording.time) == (("x", "y"), 25_600, 1.7e9 + 60)
+    assert "jumps in 1 place" in recording.notes[0]
+    np.testing.assert_array_equal(recording.samples, np.hstack([X, X * 2]))
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "rate_hz", "first"),
+    [
+        ("big_endian.tdms", (2, 3_500), 1_000, 0),
+        ("raw1.tdms", (7, 2_000), 50_000, -0.18402661),
+        ("binary8byte.uff", (1, 250), 100, 0),
+        ("time-history-not-all-columns-filled.uff", (1, 13), 20_000, -3.81956 / G),
+        ("long_single_header_multi_ch.lvm", (3, 16_384), 1 / 0.000977, 0.05253),
+        ("multi_time_column.lvm", (1, 3), 51_200, 0.532608),
+        ("short.lvm", (1, 10), 25_600, 1.204792 / G),
+        ("with_empty_fields.lvm", (3, 7), 1_000, -0.011923),
+    ],
+)
+def test_real_files(data, name, shape, rate_hz, first):
+    recording = read_recording(data / "formats" / name)
+    assert recording.samples.shape == shape
+    assert (recording.rate_hz, recording.samples[0, 0]) == pytest.approx((rate_hz, first))
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("Digital_Input.tdms", "digital"), ("sample_dataset58_psd.uff", "spectrum")]
+)
+def test_real_files_without_a_waveform(data, name, cause):
+    with pytest.raises(InputError, match=f"no waveform.*{cause}"):
+        read_recording(data / "formats" / name)
+
+
+def test_public_matlab_records(data):
+    cwru = read_recording(data / "cwru/12k_DE/118.mat", 12_000)
+    assert cwru.channels == ("X118_DE_time", "X118_FE_time", "X118_BA_time")
+    assert read_recording(data / "harbin/Normal_600.mat", 51_200).samples.shape == (1, 262_144)
