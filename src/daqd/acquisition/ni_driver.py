@@ -75,7 +75,7 @@ class _Task:
         except (errors.DaqNotFoundError, errors.DaqNotSupportedError):
             raise ConfigError(
                 "NI-DAQmx is not installed on this machine. Install NI's driver, or set ni.server to the PC "
-                "that holds the card and runs NI gRPC Device Server. To try daqd without a rig, add --simulate"
+                "that holds the card and runs NI gRPC Device Server. With no rig at hand, add --simulate"
             ) from None
         except errors.DaqFunctionNotSupportedError as error:
             raise DriverError("unsupported", "the installed NI-DAQmx is too old", str(error)) from None
@@ -133,7 +133,7 @@ class InputTask(_Task):
         return self._scratch.ravel()[: channels * count].reshape(channels, count).astype(np.float32)
 
     def flags(self, recent: Samples) -> dict[str, DriverFlag]:
-        """The device's complaints since they were last asked for. A broken link is left for `read` to find."""
+        """The device's complaints since the last call. A flag that cannot be read is not asked for again."""
         flags: dict[str, DriverFlag] = {}
         for flag, name in list(self._probes.items()):
             try:

@@ -17,6 +17,8 @@ _SET_UP = ("Create", "Cfg", "Set", "Start", "GetChan", "GetTiming")
 _OPTIONS = (
     ("grpc.use_local_subchannel_pool", 1),  # Else a new channel inherits the back-off of the last.
     ("grpc.enable_http_proxy", 0),
+    ("grpc.enable_retries", 0),
+    ("grpc.enable_channelz", 0),
     ("grpc.max_receive_message_length", 64 * 2**20),
 )
 

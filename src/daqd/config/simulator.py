@@ -6,6 +6,8 @@ from pydantic import Field, NonNegativeFloat, model_validator
 
 from daqd.config.section import Name, Section
 
+LONGEST_MINUTES = 100_000
+
 
 class FaultSettings(Section):
     part: Literal["inner", "outer", "ball", "cage", "none"] = "inner"
@@ -27,9 +29,9 @@ class Incident(Section):
         "stop", "speed", "knock", "level", "gap", "flat", "open", "short", "clipping", "settling", "nonfinite"
     ]
     """What happens to the machine, to the acquisition or to a sensor."""
-    minute: NonNegativeFloat
+    minute: float = Field(ge=0, le=LONGEST_MINUTES)
     """When it begins."""
-    minutes: float = Field(default=1.0, gt=0)
+    minutes: float = Field(default=1.0, ge=0.0001, le=LONGEST_MINUTES)
     """How long it lasts. A knock is over at once, and a speed holds until the next."""
     channel: Name | None = None
     """The sensor concerned; null for all. Stops, speeds and gaps concern the whole rig."""
@@ -58,7 +60,7 @@ class SimulatorSettings(Section):
     """Times real time. The simulator never runs ahead of the analysis."""
     seed: int = Field(default=0, ge=0)
     """Chooses the rig's resonances, its drift and its noise."""
-    minutes: float = Field(default=2469.0, gt=0, le=100_000)
+    minutes: float = Field(default=2469.0, gt=0, le=LONGEST_MINUTES)
     """Length of the life."""
     fault: FaultSettings = FaultSettings()
     speed_error_percent: float = Field(default=-0.4, ge=-20, le=20)

@@ -29,7 +29,7 @@ KNOCK = np.array([0.45, 0.45, 0.3, 0.15, 0.05, 0.02])
 
 
 class Damage:
-    """Impacts with slip and jitter, after Randall and Antoni, "Rolling element bearing diagnostics"."""
+    """A train of impacts that slips and jitters, and swells as the flaw passes through the load zone."""
 
     def __init__(self, fault: FaultSettings, bearing: Bearing, shaft_hz: float, chance: Chance) -> None:
         self._chance, self._tracks = chance, chance.tracks(5, 1)
@@ -70,7 +70,8 @@ class Damage:
 
 def _load(turns: Doubles) -> Doubles:
     """Stribeck's load on a ball, this many turns from the middle of the load zone, over a light preload."""
-    return 0.15 + np.maximum(1 - (1 - np.cos(2 * np.pi * turns)) / 1.3, 0) ** 1.5
+    load: Doubles = 0.15 + np.maximum(1 - (1 - np.cos(2 * np.pi * turns)) / 1.3, 0) ** 1.5
+    return load
 
 
 class Dirt:

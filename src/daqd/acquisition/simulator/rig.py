@@ -48,7 +48,7 @@ class Rig:
         samples += sensors.hum(first, count, self.rate_hz)
         for index in self._during(first, count):
             incident = self.incidents[index]
-            start, end = (round(min(edge_s, 1e9) * self.rate_hz) - first for edge_s in self._spans_s[index])
+            start, end = (round(edge_s * self.rate_hz) - first for edge_s in self._spans_s[index])
             rows, since_s = channel_rows(self._settings, incident.channel), max(-start, 0) / self.rate_hz
             part = samples[rows, max(start, 0) : max(end, 0)]
             sensors.spoil(part, incident, since_s, self.rate_hz, self._range_g[rows])

@@ -18,7 +18,8 @@ def hum(first: int, count: int, rate_hz: float) -> Samples:
     step = MAINS_HZ / rate_hz
     angle = np.arange(count, dtype=np.float32) * np.float32(2 * np.pi * step)
     angle += np.float32(2 * np.pi * (first * step % 1))
-    return np.sin(angle, out=angle) * np.float32(MAINS_G)
+    pickup: Samples = np.sin(angle, out=angle) * np.float32(MAINS_G)
+    return pickup
 
 
 def spoil(samples: Samples, incident: Incident, since_s: float, rate_hz: float, range_g: Samples) -> None:

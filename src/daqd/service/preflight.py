@@ -1,0 +1,216 @@
+"""What `daqd check` tries before a test: the device, the sensors, the trip, the broker and the disk."""
+
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from daqd.acquisition.lines import DigitalLines
+from daqd.acquisition.lock import digital_lines, hold_rig
+from daqd.acquisition.ni import StillStartingError
+from daqd.acquisition.source import Position, Source
+from daqd.config.settings import Settings
+from daqd.errors import DaqdError, UnavailableError
+from daqd.monitor.machine import Tachometer
+from daqd.monitor.readings import Reading, frame_length, read_channel
+from daqd.monitor.sensors import EXPLANATIONS
+from daqd.monitor.trip import LimitCheck
+from daqd.outputs.mqtt import probe
+from daqd.service.latch import Latch
+from daqd.service.pipeline import make_source
+from daqd.service.trip import BEAT_S
+from daqd.signals import DriverFlag, Samples, Stream
+
+PATIENCE_S = 30.0
+RATE_TOLERANCE = 0.05
+"""A few seconds against the host's clock show only a gross error."""
+HEADROOM = 0.5
+"""A healthy bearing's peaks should leave at least this share of the range for its failure."""
+LINE_BEATS = 6
+LEAST_FREE_GB = 1.0
+
+
+class Finding(NamedTuple):
+    verdict: Literal["ok", "warning", "failed"]
+    part: str
+    text: str
+
+
+@dataclass
+class Take:
+    stream: Stream
+    blocks: list[Samples] = field(default_factory=list)
+    flags: dict[str, DriverFlag] = field(default_factory=dict)
+    measured_hz: float | None = None
+
+
+def preflight(settings: Settings, seconds: float, lines: bool) -> Iterator[Finding]:
+    """Raises `UnavailableError`, having touched nothing, if a daemon holds the rig."""
+    with hold_rig(settings):
+        failed = False
+        for finding in _signals(settings, seconds):
+            failed |= finding.verdict == "failed"
+            yield finding
+        tripped = Latch(settings.state_dir).peek()
+        if tripped:
+            yield Finding("failed", "trip", f"latched: {tripped}. Only `daqd ack --trip` releases it")
+        if lines:
+            yield from _lines(settings, allowed=not (failed or tripped))
+        elif digital_lines(settings):
+            yield Finding("ok", "lines", "left alone; --lines exercises them")
+    yield _broker(settings)
+    yield _disk(settings)
+
+
+def _signals(settings: Settings, seconds: float) -> Iterator[Finding]:
+    try:
+        with closing(make_source(settings)) as source:
+            take = _acquire(source, seconds, settings.ni.settle_s)
+    except DaqdError as error:
+        yield Finding("failed", "device", str(error))
+        return
+    samples = np.hstack(take.blocks)
+    yield from _device(settings, take, samples.shape[1])
+    yield from _sensors(settings, take, samples)
+    if not settings.trip.armed:
+        yield Finding("warning", "limits", "none are set, so nothing trips. Set trip.rms_g and trip.peak_g")
+    elif breach := LimitCheck(settings.trip, take.stream).check(samples):
+        yield Finding("failed", "limits", f"the daemon would trip at once: {breach[1]}")
+    else:
+        yield Finding("ok", "limits", "the vibration is within the trip limits")
+
+
+def _acquire(source: Source, seconds: float, settle_s: float) -> Take:
+    deadline = time.monotonic() + PATIENCE_S + settle_s + seconds
+    while True:
+        try:
+            take = Take(source.open(Position()))
+            break
+        except StillStartingError:
+            if time.monotonic() > deadline:
+                raise
+    count, began = 0, 0.0
+    while count < seconds * take.stream.rate_hz:
+        try:
+            block = source.read()
+        except EOFError:
+            raise UnavailableError("the source ended before it gave enough samples") from None
+        if block is None:
+            if time.monotonic() > deadline or (count and source.problem):
+                raise UnavailableError(source.problem or "no samples came")
+            continue
+        if block.gap and count:
+            raise UnavailableError(f"samples were lost: {block.gap.cause}")
+        take.blocks.append(block.samples.copy())
+        take.flags.update(block.flags)
+        count, began = count + block.samples.shape[1], began or time.monotonic()
+        if block.ends_snapshot:
+            break
+    if source.live and len(take.blocks) > 1:
+        take.measured_hz = (count - take.blocks[0].shape[1]) / (time.monotonic() - began)
+    return take
+
+
+def _device(settings: Settings, take: Take, count: int) -> Iterator[Finding]:
+    stream = take.stream
+    read = f"{count:,} samples from each of {len(stream.channels)} channels, none lost"
+    if stream.source != "ni":
+        yield Finding("warning", "device", f"{stream.source.upper()}, not the rig: {read}")
+        return
+    yield Finding("ok", "device", f"{read}, through {settings.ni.server or 'the local driver'}")
+    rate = f"{stream.rate_hz:,.2f} Hz granted for {settings.rate_hz:,g} Hz"
+    if take.measured_hz and abs(take.measured_hz / stream.rate_hz - 1) > RATE_TOLERANCE:
+        yield Finding("warning", "rate", f"{rate}, but samples came at {take.measured_hz:,.0f} Hz")
+    else:
+        yield Finding("ok", "rate", f"{rate}, and the host's clock agrees")
+    for caution in settings.ni.cautions(stream.rate_hz):
+        yield Finding("warning", "filter", caution)
+
+
+def _sensors(settings: Settings, take: Take, samples: Samples) -> Iterator[Finding]:
+    stream, frame = take.stream, frame_length(samples.shape[1])
+    states = {
+        name: read_channel(signal, stream.rate_hz, frame, range_g, take.flags.get(name))
+        for name, signal, range_g in zip(stream.channels, samples, stream.range_g, strict=True)
+    }
+    sound = {name: reading for name, (sensor, reading) in states.items() if sensor == "ok" and reading}
+    dead = Tachometer().dead(sound, settings.machine) if sound else []
+    for (name, (sensor, reading)), range_g in zip(states.items(), stream.range_g, strict=True):
+        levels = _levels(reading, range_g) if reading else "no levels"
+        if sensor != "ok" or reading is None:
+            yield Finding("failed", name, f"{levels}; {EXPLANATIONS[sensor]}")
+        elif name in dead:
+            yield Finding("failed", name, f"{levels}; it hears nothing while others do. Check its cable")
+        elif reading.levels.rms_g < settings.machine.stopped_g:
+            yield Finding("warning", name, f"{levels}; this is only noise. Check again with the rig running")
+        elif range_g and reading.levels.peak_g > (1 - HEADROOM) * range_g:
+            yield Finding("warning", name, f"{levels}; a failing bearing would clip. Raise range_g")
+        else:
+            yield Finding("ok", name, levels)
+
+
+def _levels(reading: Reading, range_g: float | None) -> str:
+    of_range = f" of ±{range_g:.4g} g" if range_g else ""
+    return f"{reading.levels.rms_g:.3g} g RMS, peak {reading.levels.peak_g:.3g} g{of_range}"
+
+
+def _lines(settings: Settings, allowed: bool) -> Iterator[Finding]:
+    trip = settings.trip
+    if not digital_lines(settings):
+        yield Finding(
+            "failed", "lines", "none to exercise. Set trip.line or trip.heartbeat_line on a real rig"
+        )
+        return
+    if not allowed:
+        yield Finding("failed", "lines", "left alone: after the failure above, the rig may not run")
+        return
+    try:
+        with closing(DigitalLines(settings)) as lines:
+            try:
+                for beat in range(LINE_BEATS):
+                    lines.write(True, beat % 2 == 0)
+                    time.sleep(BEAT_S)
+            finally:
+                lines.write(False, False)
+    except UnavailableError as error:
+        yield Finding("failed", "lines", f"{error}. They may have been left energised")
+        return
+    for line, what, relay in ((trip.line, "was high", "trip"), (trip.heartbeat_line, "toggled", "watchdog")):
+        if line:
+            done = f"{line} {what} for {LINE_BEATS * BEAT_S:g} s and is now low"
+            yield Finding("ok", "lines", f"{done}. The {relay} relay should have closed, then opened")
+
+
+def _broker(settings: Settings) -> Finding:
+    try:
+        return Finding("ok", "broker", probe(settings))
+    except DaqdError as error:
+        return Finding("failed", "broker", str(error))
+
+
+def _disk(settings: Settings) -> Finding:
+    """The state folder is not created, since it would then belong to whoever ran the check."""
+    state = settings.state_dir.absolute()
+    folder = next(path for path in (state, *state.parents) if os.access(path, os.F_OK))
+    try:
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+            file.write(bytes(4_096))
+            os.fsync(file.fileno())
+        free_gb = shutil.disk_usage(folder).free / 1e9
+    except OSError as error:
+        remedy = "Run the check as the daemon's user, or change state_dir"
+        return Finding("failed", "disk", f"cannot write in {folder}: {error.strerror}. {remedy}")
+    room = f"{state} is writable, with {free_gb:,.1f} GB free"
+    if free_gb < LEAST_FREE_GB:
+        return Finding("failed", "disk", f"{room}. Make room for at least {LEAST_FREE_GB:g} GB")
+    if free_gb < settings.archive.budget_gb:
+        return Finding(
+            "warning", "disk", f"{room}, less than archive.budget_gb ({settings.archive.budget_gb:g})"
+        )
+    return Finding("ok", "disk", room)
