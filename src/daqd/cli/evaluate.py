@@ -1,6 +1,7 @@
 """`daqd evaluate`."""
 
 import json
+import textwrap
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -118,7 +119,8 @@ def _tables(title: str, confusion: "Confusion", reason: str) -> Iterator[str]:
         rows = [[name, *(str(confusion.counts[name, answer]) for answer in answers)] for name in tested]
         yield from _aligned([["Confusion: true \\ named", *answers], *rows])
     if confusion.untestable:
-        yield f"\n{title}, not testable this way: {', '.join(confusion.untestable)}.\n({reason}.)"
+        names = ", ".join("healthy (none)" if name == "none" else name for name in confusion.untestable)
+        yield "\n" + textwrap.fill(f"{title}, not testable this way: {names}. Cause: {reason}.", 100)
 
 
 def _aligned(rows: list[list[str]]) -> Iterator[str]:

@@ -23,13 +23,12 @@ def eigenvalues(matrices: Doubles) -> Doubles:
     """
     batches, size, _, lanes = matrices.shape
     if lanes < LANES and size > lanes:
-        values: Doubles = np.linalg.eigvalsh(matrices.transpose(0, 3, 1, 2)).reshape(-1, size)
-        return values
+        return np.asarray(np.linalg.eigvalsh(matrices.transpose(0, 3, 1, 2)), np.float64).reshape(-1, size)
     diagonals, squares = np.empty((2, batches, size, lanes))
     work = np.empty((size + 4, lanes))
     _tridiagonalise(matrices, diagonals, squares, work)
     _diagonalise(diagonals, squares, work)
-    values = diagonals.transpose(0, 2, 1).reshape(-1, size)
+    values: Doubles = diagonals.transpose(0, 2, 1).reshape(-1, size)
     values.sort()
     return values
 

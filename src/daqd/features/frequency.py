@@ -13,7 +13,7 @@ def frequency_features(amplitudes: Doubles, step_hz: float) -> Doubles:
     """Map amplitude spectra (segments, bins) to (segments, 16). A ratio that is undefined is NaN."""
     features = np.empty((len(amplitudes), COUNT))
     bins = np.arange(amplitudes.shape[1])
-    _frequency_features(amplitudes, bins * float(step_hz), features)
+    _frequency_features(amplitudes, bins.astype(np.float64) * step_hz, features)
     features[:, 13] = np.exp(0.5 * np.log(amplitudes + 1e-300).mean(axis=1))
     below, part = np.divmod(np.array([1, 3]) * bins[-1], 4)
     ordered = np.sort(amplitudes)  # Vectorised sorting beats four selections.

@@ -1,5 +1,7 @@
-"""The 45 features of "Vibration-based bearing fault diagnosis using relevant multi-domain features and
-hierarchical stochastics classification": T1 to T17 of time, F1 to F16 of frequency, M1 to M12 of the cepstrum.
+"""The 45 features of a segment: T1 to T17 of time, F1 to F16 of frequency, M1 to M12 of the cepstrum.
+
+After "Vibration-based bearing fault diagnosis using relevant multi-domain features and hierarchical
+stochastics classification".
 """
 
 import numpy as np

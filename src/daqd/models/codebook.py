@@ -6,18 +6,21 @@ Sugar and James, "Finding the Number of Clusters in a Dataset: An Information-Th
 import numpy as np
 
 from daqd.models.kmeans import kmeans, nearest
+from daqd.models.markov import Indices
 from daqd.signals import Doubles
 
 SMALLEST, LARGEST = 2, 30
 _POINTS_PER_SYMBOL = 5
 """With fewer, the distortion falls only because each point gets a centre of its own."""
-_MAX_POINTS = 1500
+_POINTS_PER_GROUP = 150
 
 
-def build_codebook(points: Doubles, random: np.random.Generator, smallest: int = SMALLEST) -> Doubles:
-    """The centres, (symbols, D), of normalised (T, D) points."""
-    if len(points) > _MAX_POINTS:
-        points = points[random.choice(len(points), _MAX_POINTS, replace=False)]
+def build_codebook(
+    points: Doubles, groups: Indices, random: np.random.Generator, smallest: int = SMALLEST
+) -> Doubles:
+    """The centres, (symbols, D), of normalised (T, D) points. Each group gets a like say."""
+    members = [random.permutation(np.flatnonzero(groups == group)) for group in np.unique(groups)]
+    points = points[np.concatenate([numbers[:_POINTS_PER_GROUP] for numbers in members])]
     largest = max(smallest, min(LARGEST, len(points) // _POINTS_PER_SYMBOL))
     books = [kmeans(points, size, random) for size in range(smallest - 1, largest + 1)]
     distortions = np.array([((points - book[nearest(points, book)]) ** 2).mean() for book in books])

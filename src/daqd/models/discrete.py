@@ -15,7 +15,7 @@ _Guess = tuple[Doubles, Doubles, Doubles]
 _MAX_ITERATIONS = 40
 _TOLERANCE = 1e-4
 _DOUBT = 0.01
-"""Share of each distribution that is spread evenly afterwards: what training never showed can still happen."""
+"""Share of each distribution that is spread evenly afterwards: what was never seen can still happen."""
 
 
 class DiscreteHMM(Stored):

@@ -1,6 +1,7 @@
-"""Whether a piece resembles anything in the training data. The likeliest class of a stranger means nothing."""
+"""Whether a piece resembles the training data at all. The likeliest class of a stranger means nothing."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from pydantic import PositiveFloat
@@ -35,7 +36,7 @@ class Familiarity(Stored):
         for fold in np.unique(dealt[dealt >= 0]):
             kept = dealt[owners] != fold
             whitener, centres = _whitened(Scatter.of(points[kept], groups[kept]))
-            held_out = (examples[number].piece for number in np.flatnonzero(dealt == fold))
+            held_out = (example.piece for example in compress(examples, dealt == fold))
             distances += [_distance(piece, whitener, centres) for piece in held_out]
         whitener, centres = _whitened(Scatter.of(points, groups))
         reach = max(_LEAST_REACH, _MARGIN * float(np.percentile(distances or [0], 95)))

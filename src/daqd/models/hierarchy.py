@@ -72,10 +72,12 @@ class Layer(Stored):
         projection = np.eye(points.shape[1])[:, recipe.columns(features)]
         if recipe.paper:
             projection /= standardisation(points @ projection)[1]
-            codebook = build_codebook(points @ projection, random)
+            codebook = build_codebook(points @ projection, groups, random)
         else:
             projection = projection @ _discriminants(Scatter.of(points @ projection, groups))
-            codebook = build_codebook(points @ projection, random, smallest=2 * (int(groups.max()) + 1))
+            codebook = build_codebook(
+                points @ projection, groups, random, smallest=2 * (int(groups.max()) + 1)
+            )
         sequences = [nearest(example.piece.observations @ projection, codebook) for example in examples]
         children = [
             DiscreteHMM.fit(
@@ -111,7 +113,7 @@ class Layer(Stored):
         return summed
 
     def name(self, observations: Doubles) -> str | None:
-        return self.labels[self.occupancy(observations).sum(axis=1).argmax()]
+        return self.labels[int(self.occupancy(observations).sum(axis=1).argmax())]
 
     @cached_property
     def _flattened(self) -> tuple[Doubles, Doubles, Doubles]:

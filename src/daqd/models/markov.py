@@ -45,9 +45,9 @@ class Expectation:
     """(states, states): the expected count of each transition."""
 
 
-def probabilities(counts: Doubles) -> Doubles:
+def probabilities(counts: ArrayLike) -> Doubles:
     """Normalise the last axis. Nothing becomes impossible, and a row without counts becomes uniform."""
-    floored = counts + 1e-30
+    floored = np.asarray(counts, np.float64) + 1e-30
     shares: Doubles = floored / floored.sum(axis=-1, keepdims=True)
     return shares
 

@@ -63,7 +63,7 @@ def folds(examples: Sequence[Example]) -> Indices:
     groups, dealt = specimens(examples), np.full(len(examples), -1)
     for group in np.unique(groups):
         members = np.flatnonzero(groups == group)
-        records = numbered(examples[member].record for member in members)
+        records = numbered(examples[member].record for member in members.tolist())
         if records.any():
             dealt[members] = records % _FOLDS
         elif len(members) > 1:

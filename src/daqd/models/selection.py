@@ -54,7 +54,7 @@ class _Fold:
 
 
 class Selector:
-    """`groups` have one centre and one label each, and keep a member outside every fold. Fold -1 always trains."""
+    """Each group has one centre, one label and members outside every fold. Fold -1 is never held out."""
 
     def __init__(self, points: Doubles, groups: Indices, labels: Indices, folds: Indices) -> None:
         self._columns = list(range(points.shape[1]))
@@ -81,7 +81,9 @@ class Selector:
             self._backward() if search != "forward" else []
         )
         least = min(loss for loss, _ in met)
-        return sorted(min((subset for loss, subset in met if loss <= least + _NOTICEABLE), key=len))
+        good = [subset for loss, subset in met if loss <= least + _NOTICEABLE]
+        good.sort(key=len)
+        return sorted(good[0])
 
     def _forward(self) -> list[tuple[float, list[int]]]:
         chosen: list[int] = []

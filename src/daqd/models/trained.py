@@ -89,7 +89,7 @@ class Model(Stored):
         return Verdict(fault, severity, votes / len(answers))
 
     def judge(self, piece: Piece) -> Condition:
-        """The recogniser's word holds near its training data. Further out, the rate of impacts counts more."""
+        """The recogniser's word holds near its training data. Further out, the rate of impacts leads."""
         if not self.familiarity.audible(piece):
             return UNCLEAR
         named, distance = self.recogniser.name(piece.observations), self.familiarity.distance(piece)

@@ -17,7 +17,7 @@ class Split(NamedTuple):
 
 
 def by_bearing(examples: Sequence[Example]) -> list[Split]:
-    """Leave out each bearing in turn. Many bearings are dealt into folds, those of a class to different ones."""
+    """Leave out each bearing in turn. Many are dealt into folds, those of a class to different ones."""
     ordered = sorted(examples, key=lambda example: (str(example.condition), example.bearing))
     bearings = list(dict.fromkeys(example.bearing for example in ordered))
     folds = [set(bearings[first::MOST_FOLDS]) for first in range(min(len(bearings), MOST_FOLDS))]
