@@ -12,12 +12,17 @@ from daqd.config.settings import Settings
 from daqd.monitor.monitor import Monitor
 from daqd.outcome import Run
 
+SPEEDS_RPM = [3000, 2400, 1800]
+
 
 def healthy_life(seed, samples, minutes=2469):
-    """daqd's false warnings, the RMS rule's first, and the share of results that daqd judged."""
+    """daqd's false warnings, the RMS rule's first, and the share of results that daqd judged.
+
+    The lives take turns in the speed that they begin at. The RMS rule is spared the stops and ramps.
+    """
     settings = Settings(
         snapshot={"samples": samples},
-        machine={"rpm": [3000, 2400, 1800]},
+        machine={"rpm": SPEEDS_RPM[seed % 3 :] + SPEEDS_RPM[: seed % 3]},
         simulator={"seed": seed, "minutes": minutes, "eventful": True, "fault": {"part": "none"}},
     )
     stream, life = snapshots(settings)
@@ -26,9 +31,10 @@ def healthy_life(seed, samples, minutes=2469):
     for snapshot in life:
         outcome = monitor.step(snapshot)
         warnings += [e for e in outcome.events if e.kind in ("stage", "fault") and e.level != "info"]
-        rms_g.append([result.rms_g or 0 for result in outcome.results])
+        if outcome.results[0].machine == "steady":
+            rms_g.append([result.rms_g for result in outcome.results])
         judged += sum(result.stage != "unknown" for result in outcome.results) / len(outcome.results)
-    return warnings, rms_alarm(rms_g, settings.baseline.snapshots), judged / len(rms_g)
+    return warnings, rms_alarm(rms_g, settings.baseline.snapshots), judged / monitor.position[0]
 
 
 def main():
