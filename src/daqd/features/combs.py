@@ -114,7 +114,7 @@ class _Grid:
         self.hz.ravel()[places] = lines.hz[weakest_first]
 
     def cell(self, hz: Floats) -> NDArray[np.intp]:
-        return (np.log1p(hz * self._scale) / CELL_SHARE + 2).astype(np.intp)
+        return np.asarray(np.log1p(hz * self._scale) / CELL_SHARE + 2, np.intp)
 
     def power_around(self, hz: Floats) -> Doubles:
         """Summed over the lines near frequencies shaped (..., rows)."""
@@ -139,5 +139,5 @@ def _teeth(orders: Orders) -> _Teeth:
     )
     harmonic = np.array([side == 0, side == 0, side == 0, count <= CAGE_HARMONICS])
     cost = np.where(harmonic, HARMONIC_COST, [[np.inf], [SIDEBAND_COST], [SIDEBAND_COST], [np.inf]])
-    spacing = np.where(harmonic, np.array(orders)[:, None], [[1], [1], [orders.cage], [1]])
+    spacing = np.where(harmonic, np.array(orders)[:, None], np.array([[1], [1], [orders.cage], [1]]))
     return _Teeth(np.abs(order), harmonic, cost.astype(np.float32), spacing)

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft, ndimage
+from scipy import fft
 
+from daqd.features.lines import moving_geometric_mean
 from daqd.features.spectrum import Spectrum, taper
-from daqd.signals import Doubles, Floats
+from daqd.signals import Floats
 
 MOST_SEGMENTS = 4
 """More would sharpen the floor, but lines that need more are too faint to name."""
@@ -58,7 +59,7 @@ def envelopes(spectrum: Spectrum, defect_hz: float, top_hz: float) -> Envelopes:
     return Envelopes(bands, _power(swings, top), len(bins), float(kurtosis))
 
 
-def envelope_spectrum(spectrum: Spectrum, band: Band | None = None) -> tuple[Doubles, Floats]:
+def envelope_spectrum(spectrum: Spectrum, band: Band | None = None) -> tuple[Floats, Floats]:
     """Frequencies in Hz and the depth at each, for one band: by default all but the lowest sixteenth."""
     low_hz, high_hz, whitened = Band(*band) if band else Band(spectrum.rate_hz / 32, spectrum.rate_hz / 2)
     low, high = round(low_hz / spectrum.step_hz), round(high_hz / spectrum.step_hz)
@@ -86,9 +87,9 @@ def _some_segments(spectrum: Spectrum) -> NDArray[np.complex64]:
 def _whitened(bins: NDArray[np.complex64], floor_bins: float) -> NDArray[np.complex64]:
     size = np.abs(bins)
     size += np.float32(1e-9 * size.max() + 1e-30)
-    logs = ndimage.uniform_filter1d(np.log(size).mean(axis=0), max(33, int(2 * floor_bins)))
     # The geometric mean of Rayleigh amplitudes is 0.75 of their RMS.
-    whitened: NDArray[np.complex64] = bins * (1 / np.maximum(size / TONE_LIMIT, np.exp(logs) / 0.75))
+    floor = moving_geometric_mean(np.log(size).mean(axis=0), max(36, int(2 * floor_bins))) / 0.75
+    whitened: NDArray[np.complex64] = bins * (1 / np.maximum(size / TONE_LIMIT, floor))
     return whitened
 
 

@@ -1,6 +1,6 @@
 """Lines in power spectra: where they are, how strong, and how unlikely in noise."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,8 +23,21 @@ class Lines(NamedTuple):
     surprise: Doubles
     """Minus the natural logarithm of the chance that noise stands so high at one place."""
 
-    def where(self, keep: NDArray[np.bool_] | NDArray[np.intp]) -> Self:
-        return self._make(column[keep] for column in self)
+    def where(self, keep: NDArray[np.bool_] | NDArray[np.intp]) -> "Lines":
+        return Lines._make([column[keep] for column in self])
+
+
+def moving_geometric_mean(logs: Floats, width: int) -> Floats:
+    """From logarithms, over about `width` bins of the last axis. It moves in steps of a ninth of that."""
+    step = max(1, min(width, logs.shape[-1]) // 9)
+    blocks = logs.shape[-1] // step
+    means = logs[..., : blocks * step].reshape(*logs.shape[:-1], blocks, step) @ np.full(
+        step, 1 / step, logs.dtype
+    )
+    counts = np.full(blocks, step)
+    counts[-1] += logs.shape[-1] % step
+    floor: Floats = np.exp(ndimage.uniform_filter1d(means, 9)).repeat(counts, axis=-1)
+    return floor
 
 
 def find_lines(power: Floats, averages: int, step_hz: float, floor_bins: int) -> Lines:
@@ -35,7 +48,7 @@ def find_lines(power: Floats, averages: int, step_hz: float, floor_bins: int) ->
     """
     power = np.maximum(power, 1e-30, dtype=np.float32)
     power[:, 0] = power[:, 1]  # With the mean removed, the first bin is no sample of the floor.
-    floor = np.exp(ndimage.uniform_filter1d(np.log(power), floor_bins | 1, axis=1))
+    floor = moving_geometric_mean(np.log(power), floor_bins)
     floor *= averages / np.exp(special.digamma(averages))
     left, peak, right = power[:, :-2], power[:, 1:-1], power[:, 2:]
     beside = np.maximum(left, right)

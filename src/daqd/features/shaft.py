@@ -63,7 +63,7 @@ def find_shaft(spectra: Sequence[Spectrum], low_hz: float, high_hz: float) -> Sh
     power = np.stack([spectrum.power[:top] for spectrum in spectra])
     if high_hz < LEAST_TURNS * step_hz or power.shape[1] < 2 * LEAST_TURNS:
         return None
-    floor_bins = max(33, int(math.sqrt(low_hz * high_hz) / step_hz))
+    floor_bins = max(36, int(math.sqrt(low_hz * high_hz) / step_hz))
     lines = find_lines(power, len(spectra[0].bins), step_hz, floor_bins)
     return shaft_among(lines, step_hz, low_hz, high_hz)
 

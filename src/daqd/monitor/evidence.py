@@ -127,7 +127,7 @@ def examine(spectrum: Spectrum, shaft_hz: float | None, nominal_hz: float, beari
         return Evidence(obstacle=f"The sample rate is too low: this speed needs {needed_hz:.0f} Hz or more.")
     top_hz = (1 + SPEED_DOUBT + SLIP) * top_order(orders) * nominal_hz
     found = envelopes(spectrum, nominal_hz * orders.inner, top_hz)
-    lines = find_lines(found.power, found.averages, step_hz, max(33, int(2 * nominal_hz / step_hz)))
+    lines = find_lines(found.power, found.averages, step_hz, max(36, int(2 * nominal_hz / step_hz)))
     speed_hz = shaft_hz or _likely_speed(lines, step_hz, nominal_hz)
 
     foreign = from_shaft_or_mains(lines, speed_hz, step_hz)
@@ -167,7 +167,8 @@ def _significant(
     significant = []
     for place in np.flatnonzero(real).tolist():
         index, row = divmod(place, len(found.bands))
-        hz, score, depth, harmonics, sidebands = (column.item(place) for column in combs)
+        hz, score, depth = (column.item(place) for column in (combs.hz, combs.score, combs.depth))
+        harmonics, sidebands = combs.harmonics.item(place), combs.sidebands.item(place)
         part, expected_hz, band = Orders._fields[index], orders[index] * speed_hz, found.bands[row]
         significant.append(
             Comb(part, hz, expected_hz, band, depth, harmonics, sidebands, score, noise[row], place)
@@ -180,14 +181,14 @@ def _hidden(lines_hz: Doubles, speed_hz: float, orders: Orders, step_hz: float, 
     for part, order in zip(Orders._fields[:-1], orders, strict=False):
         hz = order * speed_hz
         if (np.abs(lines_hz - hz) <= step_hz / 2 + share * hz).any():
-            return f"The line of the {PART_NAMES[part]}, at {hz:.1f} Hz, cannot be told from the shaft's or the mains'."
+            return f"A shaft or mains line hides the place of the {PART_NAMES[part]}'s, at {hz:.1f} Hz."
     return None
 
 
 def _oddity(deep: Lines, found: Envelopes) -> str | None:
     if len(deep.hz):
         hz = deep.hz[deep.height_db.argmax()]
-        return f"The envelope has a deep line at {hz:.1f} Hz, but no part's comb: check the bearing and the speed."
+        return f"A deep envelope line at {hz:.1f} Hz fits no part. Are the bearing and the speed right?"
     if found.kurtosis > IMPULSIVE_KURTOSIS:
         return "There are impacts, but they do not repeat at the rate of a race, a ball or the cage."
     return None
