@@ -49,10 +49,11 @@ class ShortLife:
             for snapshot in life
         ]
         monitor = Monitor(self.settings, self.run, self.stream)
+        self.outcomes = [monitor.step(snapshot) for snapshot in self.snapshots]
         with Journal(self.history.path, durable=False) as journal:
             journal.start_run(self.run, self.settings.model_dump_json(), START)
-            for snapshot in self.snapshots:
-                journal.commit(self.run, monitor.step(snapshot))
+            for outcome in self.outcomes:
+                journal.commit(self.run, outcome)
 
     def archive(self, seqs):
         archive = Archive(archive_path(self.settings), self.settings, self.run, self.stream)

@@ -23,7 +23,7 @@ class Selection:
         self, history: History, run: str | None, since: datetime | None, until: datetime | None
     ) -> None:
         self._history = history
-        self._start, self._end = since and since.timestamp(), until and until.timestamp()
+        self._start, self._end = (time.timestamp() if time else None for time in (since, until))
         self._runs = [history.run(run)]
         if run is None and (since or until):
             self._runs = history.runs()

@@ -1,12 +1,8 @@
 """Figures of a whole run, from the journal alone."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
@@ -27,7 +23,7 @@ _RANGE_DB = 20
 
 def trends_figure(trends: Trends, marks: list[Mark], lead: str) -> Figure:
     """Health, RMS, PI and kurtosis of every channel, and the singular features of one."""
-    figure, dates = new_figure(8.6), _dates(trends.axis())
+    figure, dates = new_figure(8.6), _days(trends.axis())
     health, rms, pi, kurtosis, features = figure.subplots(5, sharex=True, height_ratios=(3, 3, 3, 2, 4))
     for number, channel in enumerate(trends.channels):
         style = {"color": CHANNEL_COLOURS[number % len(CHANNEL_COLOURS)], "zorder": 2 + (channel == lead)}
@@ -50,6 +46,7 @@ def trends_figure(trends: Trends, marks: list[Mark], lead: str) -> Figure:
     _logarithmic(features, trends.floor([lead], FEATURES[-1]))
     for axes in figure.axes:
         _shade(axes, marks)
+    features.xaxis_date()
     _number_snapshots(health, trends)
     for axes, count in ((health, len(trends.channels)), (features, len(FEATURES))):
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), ncols=1 + (count - 1) // 32).set_in_layout(False)
@@ -82,21 +79,22 @@ def channel_figure(story: Story, spectra: Spectra) -> Figure | None:
     column = np.rint((times - times.min()) / step_s).astype(int)
     picture = np.full((column.max() + 1, bands), np.nan, np.float32)
     np.fmax.at(picture, column, spectra.bands_db[[rows[row.seq] for row in judged]] - levels[reference])
-    start, end = date2num(_dates(times.min() + step_s * np.array([-0.5, len(picture) - 0.5])))
+    start, end = _days(times.min() + step_s * np.array([-0.5, len(picture) - 0.5]))
     shown = {"cmap": "RdBu_r", "vmin": -_RANGE_DB, "vmax": _RANGE_DB, "aspect": "auto", "origin": "lower"}
     image = right.imshow(picture.T, extent=(start, end, 0, top_khz), interpolation="nearest", **shown)
     right.set(
         title=f"Spectrogram, dB above the {reference}", xlabel="time, UTC", ylabel="kHz", facecolor="#9aa3ad"
     )
-    right.xaxis.set_major_locator(days := AutoDateLocator(minticks=3, maxticks=8))
-    right.xaxis.set_major_formatter(ConciseDateFormatter(days, show_offset=False))
+    right.xaxis_date()
+    right.tick_params("x", labelsize=7)
     right.grid(False)
     figure.colorbar(image, extend="both", pad=0.02)
     return figure
 
 
-def _dates(seconds: Doubles | Sequence[float]) -> Any:
-    return (1000 * np.asarray(seconds)).astype("datetime64[ms]")
+def _days(seconds: Doubles) -> Doubles:
+    """Matplotlib counts dates in days since 1970."""
+    return seconds / 86_400
 
 
 def _number_snapshots(axes: Axes, trends: Trends) -> None:
@@ -105,7 +103,7 @@ def _number_snapshots(axes: Axes, trends: Trends) -> None:
     rounded = MaxNLocator(8, steps=(1, 2, 5, 10), integer=True).tick_values(seqs[0], seqs[-1])
     ticks = [seq for seq in rounded if seqs[0] <= seq <= seqs[-1]]
     top = axes.secondary_xaxis("top", xlabel="snapshot")
-    top.set_xticks(date2num(_dates(np.interp(ticks, seqs, trends.axis()))), [f"{seq:,.0f}" for seq in ticks])
+    top.set_xticks(_days(np.interp(ticks, seqs, trends.axis())), [f"{seq:,.0f}" for seq in ticks])
 
 
 def _logarithmic(axes: Axes, low: float) -> None:
@@ -126,8 +124,6 @@ def _logarithmic(axes: Axes, low: float) -> None:
 def _shade(axes: Axes, marks: list[Mark]) -> None:
     axes.set_xlim(axes.get_xlim())
     for kind, colour in _MARK_COLOURS.items():
-        spans = [_dates([mark.start, mark.end]) for mark in marks if mark.kind == kind]
-        bars = [(start, end - start) for start, end in spans]
-        if bars:
-            style = {"color": colour, "linewidth": 0.8, "zorder": 1 if kind == "baseline" else 1.8}
-            axes.broken_barh(bars, (0, 1), transform=axes.get_xaxis_transform(), **style)
+        bars = _days(np.array([(mark.start, mark.end - mark.start) for mark in marks if mark.kind == kind]))
+        whole_height, depth = axes.get_xaxis_transform(), 1 if kind == "baseline" else 1.8
+        axes.broken_barh(bars.tolist(), (0, 1), transform=whole_height, color=colour, lw=0.8, zorder=depth)

@@ -61,10 +61,11 @@ class Story:
         sound = [row for row in self.judged if self.onset is None or row.seq < self.onset.seq]
         sound = [row for row in sound if row.point_rpm == speed] or sound
         learned = [row for row in sound if row.baseline_progress < 1] or sound[:count]
-        middle = len(learned) // 2
-        chosen = {"baseline": learned[middle : middle + count], "first warning": self.warned[:count]}
-        after = max((rows[-1].seq for rows in chosen.values() if rows), default=-1)
-        chosen[f"latest, {self.stage}"] = [row for row in self.judged[: -count - 1 : -1] if row.seq > after]
+        first = [row for row in self.warned[:count] if row.stage_code == self.warned[0].stage_code]
+        chosen = {"baseline": learned[len(learned) // 2 :][:count], "first warning": first}
+        after = max((rows[0].seq for rows in chosen.values() if rows), default=-1)
+        latest = [row for row in self.judged[-count:] if row.stage_code == self.judged[-1].stage_code]
+        chosen[f"latest, {self.stage}"] = [row for row in reversed(latest) if row.seq > after]
         return {name: rows for name, rows in chosen.items() if rows}
 
 

@@ -57,7 +57,7 @@ class Glance:
         stalled = not silent and unscored_s > result_limit_s + SLACK_S * (not ages)
 
         locations = {channel.name: channel.location for channel in self._settings.channels}
-        tiles = []
+        tiles: list[dict[str, Any]] = []
         for name in results or locations:
             result, fresh = results.get(name), ages.get(name, float("inf")) <= result_limit_s
             trouble = "No data" if silent else "Not scored" if stalled else None if fresh else "Waiting"

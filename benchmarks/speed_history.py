@@ -1,0 +1,93 @@
+"""Start-up, page, report and export on the usual run, on one ten times as long, and after a year of runs.
+
+Run alone with `python -m benchmarks.speed_history`. It takes a few minutes, and 2 GB in the temporary folder.
+Times are CPU time, with imports done and nothing cached by daqd.
+"""
+
+import os
+import tempfile
+from pathlib import Path
+
+from pydantic_core import to_json
+
+from benchmarks.speed_kernels import Row, race
+from daqd.outcome import Outcome, Run
+from daqd.outputs.export.selection import Selection
+from daqd.outputs.export.tables import write_table
+from daqd.outputs.report.run import write_run_report
+from daqd.outputs.web.views import Views
+from daqd.payloads import Result, moment
+from daqd.storage.history import History
+from daqd.storage.journal import Journal
+from tests.short_life import START, ShortLife
+
+USUAL_MINUTES = 2500
+YEAR_RUNS = 210
+LINEAR = 0.8
+"""Ten times the work in at most 12.5 times the time: linear, with room for the noise of timing."""
+
+
+def rows(year_runs=YEAR_RUNS):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        life = ShortLife(folder, "channels=[{name: ch1}, {name: ch2}, {name: ch3}]", "simulator.incidents=[]")
+        usual = jobs(life, folder / "usual", [USUAL_MINUTES])
+        long = jobs(life, folder / "long", [10 * USUAL_MINUTES])
+        year = jobs(life, folder / "year", [USUAL_MINUTES] * year_runs)
+        table = []
+        for work in usual:
+            long_s, usual_s = race(long[work], usual[work], rounds=3)
+            table.append(Row(f"{work}, 25,000 minutes", "ten times 2,500", long_s, 10 * usual_s, LINEAR))
+            times = race(year[work], usual[work], rounds=3)
+            table.append(
+                Row(f"{work}, the last of {year_runs} runs of 2,500", "that run alone", *times, None)
+            )
+        return table
+
+
+def jobs(life, folder, runs_minutes):
+    """Store runs of these lengths, and give the work to time on the last."""
+    path, start = folder / "journal.sqlite", START
+    with Journal(path, durable=False) as journal:
+        for number, minutes in enumerate(runs_minutes):
+            run = Run(f"run-{number}", life.run.rig, "simulated")
+            journal.start_run(run, life.settings.model_dump_json(), start)
+            for outcome in stretched(life, run, start, minutes):
+                journal.commit(run, outcome)
+            start += 60 * minutes
+    history, watched = History(path), Views(life.settings, journal, lambda: None)
+    watched.run(run.name, None, None)
+
+    def page(views):
+        return to_json([views.runs(), views.run(run.name, None, None)])
+
+    def waveform(seq):
+        return life.waveform(seq * len(life.snapshots) // minutes)
+
+    def export(form):
+        return write_table(Path(os.devnull), Selection(history, None, None, None).results(), Result, form)
+
+    return {
+        "Opening the journal at start-up": lambda: Journal(path, durable=False).close(),
+        "The page's first visit": lambda: page(Views(life.settings, journal, lambda: None)),
+        "The page's later refreshes": lambda: page(watched),
+        "The report": lambda: write_run_report(folder / "report.html", history, run.name, waveform),
+        "Export to CSV": lambda: export("csv"),
+        "Export to JSON Lines": lambda: export("jsonl"),
+    }
+
+
+def stretched(life, run, start, minutes):
+    """The short life with each snapshot repeated, so that it lasts this long."""
+    count = len(life.outcomes)
+    for index, outcome in enumerate(life.outcomes):
+        seqs = range(-(-index * minutes // count), -(-(index + 1) * minutes // count))
+        places = [{"run": run.name, "seq": seq, "time": moment(start + 60 * seq)} for seq in seqs]
+        results = tuple(result.model_copy(update=place) for place in places for result in outcome.results)
+        events = tuple(event.model_copy(update=places[0]).sealed() for event in outcome.events)
+        yield Outcome(results, events, outcome.spectra_db, outcome.top_hz, outcome.state)
+
+
+if __name__ == "__main__":
+    for row in rows():
+        print(f"{row.work}: {1e3 * row.ours_s:,.0f} ms against {1e3 * row.rival_s:,.0f} ms for {row.rival}")
