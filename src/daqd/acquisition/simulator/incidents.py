@@ -11,7 +11,8 @@ from daqd.errors import ConfigError
 MINUTES_PER_STOP = 500
 MINUTES_PER_SPEED = 400
 MINUTES_PER_KNOCK = 15
-"""Most knocks fall between short snapshots; whole minutes hear them all."""
+EARLY_KNOCKS = 0.3
+"""Share of the knocks that come in the first 0.7 s of a minute. Short snapshots would otherwise hear none."""
 
 
 def incidents(settings: Settings) -> list[Incident]:
@@ -49,4 +50,5 @@ def _random(settings: Settings) -> Iterator[Incident]:
             yield Incident(kind="speed", minute=minute, rpm=speeds[now])
     for minute, draw in moments(MINUTES_PER_KNOCK):
         channel = settings.channels[draw.integers(len(settings.channels))].name
-        yield Incident(kind="knock", minute=minute, channel=channel, factor=draw.uniform(3, 20))
+        struck = minute // 1 + draw.uniform(0, 0.7 / 60) if draw.random() < EARLY_KNOCKS else minute
+        yield Incident(kind="knock", minute=struck, channel=channel, factor=draw.uniform(3, 20))

@@ -15,7 +15,7 @@ FILM = np.array([0.3, 0.4, 0.6, 0.8, 1.0, 1.0])
 """How strongly each mode follows the state of the surfaces and the oil film."""
 FLOOR = 0.004
 """What the building shakes a stopped rig by."""
-FLICKER = ((2.0, 0.15), (400.0, 0.15), (9_000.0, 0.15))
+FLICKER = ((2.0, 0.15), (400.0, 0.15), (9_000.0, 0.25))
 """Seconds and decibels by which each mode of each housing varies on its own."""
 DAY_S = 86_400
 WARMING_S = 1_500
@@ -28,9 +28,9 @@ class Rolling:
         draw, shape = chance.draw, (channels, 1, 1)
         self._chance, self._tracks = chance, chance.tracks(len(FLICKER), channels, 1, 6)
         self._modes_g = MODES_G * np.exp(draw.normal(0, 0.08, (channels, 1, 6)))
-        self._run_in_db, self._run_in_s = draw.uniform(0.5, 3, shape), draw.uniform(3_000, 15_000, shape)
-        self._warming_db = draw.uniform(-1, 1, shape)
-        self._daily_db, self._day_phase = draw.uniform(0.2, 0.5, shape), draw.uniform(0, 2 * np.pi)
+        self._run_in_db, self._run_in_s = draw.uniform(0, 3, shape), draw.uniform(3_000, 15_000, shape)
+        self._warming_db = draw.uniform(-1, 2, shape)
+        self._daily_db, self._day_phase = draw.uniform(0.3, 0.8, shape), draw.uniform(0, 2 * np.pi)
         self._seat_tracks = chance.tracks(channels, 1, 6)
         self._starts_s = np.sort([-1e9, *(stop.end_s for stop in incidents if stop.kind == "stop")])
 
