@@ -125,8 +125,6 @@ class NiSource:
         self.problem = f"the sensors are settling for {self._settings.ni.settle_s:g} s"
 
     def _recover(self, error: DriverError) -> None:
-        if str(error) != self.problem:
-            log.warning("acquisition stopped: %s", error)
         self.problem = str(error)
         if self._outage is None and self._clock.next_time:
             self._outage = self._clock.next_time, error.cause.partition(". ")[0]
