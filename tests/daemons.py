@@ -16,7 +16,7 @@ from daqd.service.client import NotRunningError, ask
 from daqd.storage.history import History
 from tests.outcomes import until
 
-PATIENCE_S = 90
+PATIENCE_S = 25
 """Generous, for a cold kernel cache on a loaded machine."""
 SIMULATED = ("source=simulated", "simulator.speed=1000000", "snapshot.samples=20480", "baseline.snapshots=20")
 """The simulated life as fast as it can be scored."""

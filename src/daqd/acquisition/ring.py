@@ -9,6 +9,8 @@ import numpy as np
 from daqd.signals import Block, Gap
 
 OVERFLOW = "scoring fell behind and the ring buffer overflowed"
+LEAD = 2
+"""Snapshots by which a writer that waits may lead, so that its trip is not told before the warning."""
 
 
 class Ring:
@@ -25,6 +27,8 @@ class Ring:
         self._samples = np.zeros((channels, capacity), np.float32)
         self._unread: deque[tuple[int, int, Block]] = deque()
         """First sample, count, and the block stripped of its samples."""
+        self._ends = 0
+        """How many of them end a snapshot."""
         self._missed: deque[Gap] = deque()
         self._changed = threading.Condition()
 
@@ -40,12 +44,13 @@ class Ring:
             wrapped[:] = block.samples[:, to_end.shape[1] :]
             self._unread.append((self.written, count, replace(block, samples=self._samples[:, :0])))
             self.written += count
+            self._ends += block.ends_snapshot
             self._changed.notify_all()
 
     def wait_for_room(self, count: int, timeout_s: float) -> bool:
-        """For a writer that can afford to wait, so that nothing is overwritten."""
+        """For a writer that can afford to wait: nothing is overwritten, and it never gets far ahead."""
         with self._changed:
-            return self._changed.wait_for(lambda: self._has_room(count), timeout_s)
+            return self._changed.wait_for(lambda: self._has_room(count) and self._ends < LEAD, timeout_s)
 
     def read(self, timeout_s: float) -> Block | Gap | None:
         """The oldest thing unread; a block is the caller's own copy and its gap has come before it."""
@@ -59,6 +64,7 @@ class Ring:
                 self._unread[0] = first, count, replace(block, gap=None)
                 return block.gap
             self._unread.popleft()
+            self._ends -= block.ends_snapshot
             self._changed.notify_all()
             return replace(block, samples=np.concatenate(self._views(first, count), axis=1))
 
@@ -71,6 +77,7 @@ class Ring:
 
     def _drop_oldest(self) -> None:
         _, count, block = self._unread.popleft()
+        self._ends -= block.ends_snapshot
         start = block.time
         if block.gap:
             self._missed.append(block.gap)

@@ -17,6 +17,7 @@ from daqd.config.settings import Settings
 from daqd.config.trip import TripSettings
 from daqd.errors import ConfigError
 
+_DEFAULTS = {"channels": [channel.model_dump(exclude_unset=True) for channel in PAPER_CHANNELS]}
 _PLAINER = {
     "missing": "is required. Add it",
     "model_type": "should be a section: indented lines of `key: value`",
@@ -31,8 +32,7 @@ def load_settings(
     path: Path | None = None, overrides: Sequence[str] | None = None, simulate: bool = False
 ) -> Settings:
     """Read `path`, else ./config.yaml, else the system's file. Raises `ConfigError`."""
-    channels = [channel.model_dump(exclude_unset=True) for channel in PAPER_CHANNELS]
-    document = read_document(path, overrides, defaults={"channels": channels})
+    document = read_document(path, overrides, _DEFAULTS)
     if not (document.path or overrides or simulate):
         raise ConfigError(
             f"no settings in ./config.yaml or {SYSTEM_FILE}. Name a file with -c, or try --simulate"
@@ -48,8 +48,7 @@ def load_settings(
 
 def settings_without_file(values: dict[str, Any], overrides: Sequence[str] | None) -> Settings:
     """For commands that read no config.yaml. Raises `ConfigError`."""
-    channels = [channel.model_dump(exclude_unset=True) for channel in PAPER_CHANNELS]
-    document = overridden(Document(values={"channels": channels} | values), overrides)
+    document = overridden(Document(values=_DEFAULTS | values), overrides)
     settings = _validated(document)
     document.raise_problems()
     return settings
