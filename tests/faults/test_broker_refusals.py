@@ -44,9 +44,9 @@ def certificates(tmp_path_factory):
 def test_a_denied_topic_waits_blocks_no_other_and_is_retried(tmp_path):
     rules = tmp_path / "acl"
     rules.write_text("topic daqd/rig/x/#\ntopic daqd/rig/z/#\ntopic daqd/rig/+\n")
-    with Broker(f"acl_file {rules}") as broker, Station(tmp_path, broker.port) as station:
+    with Broker(f"acl_file {rules}") as broker, Station(tmp_path, broker.port, messages_per_s=800) as station:
         listener = broker.listen()
-        station.score(range(200))
+        station.score(range(200))  # At this pace, retries fall in the middle of the backlog.
         assert_complete(listener, 200, "xz")
         station.wait_for_backlog(200)
         assert History(station.journal.path).backlog() == 200

@@ -1,5 +1,7 @@
-import asyncio
+import importlib.util
 import json
+import subprocess
+import sys
 import threading
 import time
 
@@ -16,6 +18,19 @@ from tests.outcomes import RUN, result, until, warning
 from tests.publishing import Station, assert_complete, seqs, settings_for
 
 STATUS = "daqd/rig/status"
+AMQTT = """
+import asyncio, sys
+from amqtt.broker import Broker
+
+async def serve():
+    listeners = {"default": {"type": "tcp", "bind": f"127.0.0.1:{sys.argv[1]}"}}
+    plugins = {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}}
+    await Broker({"listeners": listeners, "plugins": plugins}).start()
+    print("listening", flush=True)
+    await asyncio.Event().wait()
+
+asyncio.run(serve())
+"""
 
 
 @pytest.fixture
@@ -27,30 +42,13 @@ def broker():
 @pytest.fixture
 def old_broker():
     """The port of amqtt, which speaks only MQTT 3.1.1."""
-    try:
-        from amqtt.broker import Broker as Amqtt
-    except ImportError:
+    if not importlib.util.find_spec("amqtt"):
         missing("amqtt: pip install 'daqd[demo]'")
-    port, loop = free_port(), asyncio.new_event_loop()
-
-    async def start():
-        amqtt = Amqtt(
-            {
-                "listeners": {"default": {"type": "tcp", "bind": f"127.0.0.1:{port}"}},
-                "plugins": {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}},
-            }
-        )
-        await amqtt.start()
-        return amqtt
-
-    amqtt = loop.run_until_complete(start())
-    thread = threading.Thread(target=loop.run_forever)
-    thread.start()
-    yield port
-    asyncio.run_coroutine_threadsafe(amqtt.shutdown(), loop).result(20)
-    loop.call_soon_threadsafe(loop.stop)
-    thread.join()
-    loop.close()
+    port = free_port()
+    with subprocess.Popen([sys.executable, "-c", AMQTT, str(port)], stdout=subprocess.PIPE) as amqtt:
+        assert amqtt.stdout.readline() == b"listening\n"
+        yield port
+        amqtt.kill()
 
 
 def test_results_and_events_arrive_once_and_in_order(broker, tmp_path):

@@ -22,10 +22,10 @@ def republish(
         str | None, Option("--until", metavar="TIME", help="Included; a date alone means that day's end.")
     ] = None,
     first: Annotated[
-        int | None, Option("--first", metavar="SEQ", min=0, max=2**62, help="First snapshot.")
+        int | None, Option("--first", metavar="SEQ", min=0, max=10**9, help="First snapshot.")
     ] = None,
     last: Annotated[
-        int | None, Option("--last", metavar="SEQ", min=0, max=2**62, help="Last snapshot.")
+        int | None, Option("--last", metavar="SEQ", min=0, max=10**9, help="Last snapshot.")
     ] = None,
     config: Config = None,
     simulate: Simulate = False,
@@ -57,7 +57,8 @@ def republish(
     head = next(messages, None)
     if head is None:
         raise InputError(
-            f"nothing is recorded there; run {chosen.name} has {counted(chosen.snapshots, 'snapshot')}"
+            f"nothing is recorded in that range; "
+            f"run {chosen.name} has {counted(chosen.snapshots, 'snapshot')}"
         )
     accepted, refused = mqtt.republish(settings, progress(chain([head], messages), "Publishing"))
     print(f"The broker at {settings.mqtt.address} accepted {counted(accepted, 'message')}.")

@@ -130,6 +130,9 @@ def _read(db: sqlite3.Connection, found: Recovered) -> None:
     if newest:
         if run_checksum(*newest[:5]) != newest[5]:
             raise ValueError("the current run fails its checksum")
+        # A damaged index could hide an entry, which no checksum would show.
+        if db.execute("PRAGMA integrity_check(state)").fetchone() != ("ok",):
+            raise ValueError("the table of state fails its check")
         current = Current(Run(*newest[:3]), *newest[3:5])
         name = (current.run.name,)
         query = f"SELECT rowid, key, crc, CAST(value AS BLOB) FROM state WHERE run = {RUN_ID}"

@@ -93,8 +93,8 @@ class Session:
         """Take in the broker's answers and send what may go. Returns how long the caller may sleep."""
         self.settle()
         if (self._resting and time.monotonic() >= self._retry_at) or self._size_limit() != self._limit:
-            if self._flights or self._ledger.accepted:
-                return 0.05
+            if self._flights:
+                return 1.0
             self._start_over()
         if not (self._send_urgent() and self._send_retained()):
             return 1.0
@@ -205,6 +205,9 @@ class Session:
         if self._flights:
             unproven = max(size, next(iter(self._flights.values())).size) > self._proven
             if unproven or len(self._flights) >= self.link.window:
+                return False
+            # A refused topic is tried one message at a time, so that a later one cannot get in first.
+            if topic in self._refusals and any(flight.topic == topic for flight in self._flights.values()):
                 return False
         if retain:
             self._oversize.pop(topic, None)
