@@ -5,6 +5,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import pyuff
 import soundfile
 from nptdms import ChannelObject, TdmsWriter
 from scipy.io import savemat
@@ -133,7 +134,7 @@ def test_exports_read_back_exactly(tmp_path, name, write):
     assert write(tmp_path / name, iter(waveforms)) == 2
     recording = read_recording(tmp_path / name)
     assert (recording.channels, recording.rate_hz, recording.time) == (("x", "y"), 25_600, 1.7e9 + 60)
-    assert "jumps in 1 place" in recording.notes[0]
+    assert "2 parts were joined" in recording.notes[0]
     np.testing.assert_array_equal(recording.samples, np.hstack([X, X * 2]))
 
 
@@ -168,3 +169,17 @@ def test_public_matlab_records(data):
     cwru = read_recording(data / "cwru/12k_DE/118.mat", 12_000)
     assert cwru.channels == ("X118_DE_time", "X118_FE_time", "X118_BA_time")
     assert read_recording(data / "harbin/Normal_600.mat", 51_200).samples.shape == (1, 262_144)
+
+
+def test_uff_records_take_the_files_own_units_where_they_name_none(tmp_path):
+    units = {"type": 164, "units_code": 5, "units_description": "mm", "temp_mode": 1}
+    sets = [units | {"length": 1_000.0, "force": 1_000.0, "temp": 1.0, "temp_offset": 273.15}]
+    for node, row in enumerate(X.astype(float), 1):
+        record = {"type": 58, "binary": 0, "func_type": 1, "abscissa_spacing": 1, "rsp_ent_name": "housing"}
+        record |= {"rsp_node": node, "rsp_dir": 1, "ref_node": 0, "ref_dir": 0, "orddenom_spec_data_type": 0}
+        record |= {"abscissa_spec_data_type": 17, "ordinate_spec_data_type": 12}
+        sets.append(record | {"x": np.arange(3_000) / 2_000, "data": row * G * 1_000})
+    pyuff.UFF(str(tmp_path / "a.uff")).write_sets(sets, "overwrite")
+    recording = read_recording(tmp_path / "a.uff")
+    assert (recording.channels, recording.rate_hz) == (("housing", "housing_2"), 2_000)
+    np.testing.assert_allclose(recording.samples, X, rtol=1e-5)

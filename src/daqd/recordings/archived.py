@@ -66,6 +66,8 @@ class ArchivedRun:
 class ArchivedLife:
     def __init__(self, files: list[Kept], rate_hz: float | None, channels: str | None) -> None:
         self._files = files
+        self._places: dict[int, int] = {}
+        """For each snapshot read so far, the number of its file."""
         self._first = label = _first_label(files)
         recorded = label.stream
         with blaming(files[0].folder):
@@ -88,12 +90,15 @@ class ArchivedLife:
             self.notes += (f"Up to {ROUTINE_SAMPLES:,} samples of each snapshot were kept and are scored.",)
 
     def snapshots(self, start: int = 0) -> Generator[Snapshot, None, None]:
-        return ahead(islice(self._read(), start, None))
+        # It begins at an earlier snapshot, from whose end a gap is measured.
+        known = max(0, min(start, len(self._places)) - 1)
+        return ahead(islice(self._read(known), start - known, None))
 
-    def _read(self) -> Iterator[Snapshot]:
+    def _read(self, count: int) -> Iterator[Snapshot]:
         causes: list[str] = []
-        due, seq = self._files[0].time, self._files[0].seq
-        for kept in self._files:
+        first = self._places[count] if count else 0
+        due, seq = self._files[first].time, self._files[first].seq
+        for place, kept in enumerate(self._files[first:], first):
             if kept.seq > seq:
                 causes.append(f"the archive lacks {kept.seq - seq} of the run's snapshots")
             seq = kept.seq + 1
@@ -113,8 +118,9 @@ class ArchivedLife:
                 end = gaps[0].start if gaps else label.time
                 gaps = (Gap(due, max(end - due, 0.0), "; ".join(causes[:3])), *gaps)
             flags = {name: flag for name, flag in label.flags.items() if name in self.stream.channels}
+            self._places[count] = place
             yield Snapshot(samples[self._rows, : self._length], label.time, label.period_s, gaps, flags)
-            causes, due = [], label.time + label.period_s
+            causes, due, count = [], label.time + label.period_s, count + 1
         if causes:
             lost_s = max(self._files[-1].time + self._first.period_s - due, 0.0)
             nothing = np.empty((len(self._rows), 0), np.float32)

@@ -45,7 +45,7 @@ def read_recording(
     pieces = list(file.pieces())
     notes = file.notes
     if pauses := sum(1 for piece in pieces if piece.pause_s):
-        notes += (f"Its time jumps in {pauses} places; the parts were joined.",)
+        notes += (f"Its time jumps, so its {pauses + 1} parts were joined.",)
     samples = np.concatenate([piece.samples for piece in pieces], axis=1)
     return Recording(samples, file.rate_hz, file.channels, file.time, notes)
 

@@ -57,6 +57,7 @@ class Series:
         wanted = max(1, round(self._interval_s * model.rate_hz))
         self._size = min(wanted, LARGEST_SNAPSHOT // len(model.channels))
         if self._size < min(wanted, model.length):
+            self._size = min(self._size, round(60 * model.rate_hz))
             self.notes += (f"Snapshots are cut to {self._size / model.rate_hz:.3g} s to bound the memory.",)
         self.count: int | None = len(self._entries) * count_cuts(model.length, self._size)
         start = self._entries[0].time

@@ -11,6 +11,7 @@ import numpy as np
 from nptdms import TdmsFile
 from nptdms.log import log_manager
 
+from daqd.errors import InputError
 from daqd.recordings.contents import HEAD, Column, Contents, Piece, spans
 from daqd.recordings.formats.tdms_chunks import shorten_chunks
 
@@ -20,6 +21,10 @@ log_manager.set_level(logging.ERROR)
 @contextmanager
 def opened(path: Path) -> Iterator[Any]:
     with path.open("rb") as stream, TdmsFile.open(stream) as file:
+        # npTDMS counts up to this number, however large damage has made it.
+        channels = [channel for group in file.groups() for channel in group.channels()]
+        if any(int(channel.properties.get("NI_Number_Of_Scales", 0)) > 100 for channel in channels):
+            raise InputError("it is damaged: a channel claims more than 100 scales")
         shorten_chunks(file)
         yield file
 
