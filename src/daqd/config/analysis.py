@@ -1,11 +1,13 @@
 """Settings of the monitor."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeAlias
 
 from pydantic import BeforeValidator, Field, PositiveFloat
 
 from daqd.config.section import Section
+
+Rpm: TypeAlias = Annotated[float, Field(gt=0, le=100_000)]
 
 
 def _listed(value: Any) -> Any:
@@ -13,7 +15,7 @@ def _listed(value: Any) -> Any:
 
 
 class MachineSettings(Section):
-    rpm: Annotated[tuple[PositiveFloat, ...], BeforeValidator(_listed), Field(max_length=16)] = (3000.0,)
+    rpm: Annotated[tuple[Rpm, ...], BeforeValidator(_listed), Field(max_length=16)] = (3000.0,)
     """Nominal shaft speed, or a list of them. Each has a baseline of its own."""
     bearing: str | None = "6307"
     """A catalogue name, or `count,element_mm,pitch_mm,angle_deg`."""

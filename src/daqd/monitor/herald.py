@@ -51,13 +51,15 @@ class Herald:
         elif now.machine == "steady" != before.machine and (has_run or before.machine != "unknown"):
             self.say("machine", "info", f"The machine is running steadily{speed}.")
 
-    def sensor(self, channel: str, sensor: Sensor, warned: bool, watch: Watch) -> None:
+    def sensor(self, channel: str, sensor: Sensor, samples: int, warned: bool, watch: Watch) -> None:
         """A fault is announced at once, and its end only after three good snapshots, lest it flicker."""
         watch.mended = watch.mended + 1 if sensor == "ok" != watch.sensor else 0
         if sensor == watch.sensor or 0 < watch.mended < PERSISTENCE:
             return
         watch.sensor = sensor
-        level: Level = "info" if sensor in ("ok", "settling") else "warning"
+        # The stub that a gap leaves needs no warning beside the gap's own.
+        harmless = sensor in ("ok", "settling") or (sensor == "missing" and samples > 0)
+        level: Level = "info" if harmless else "warning"
         if sensor == "clipping" and warned:
             level = "alarm"
         self.say("sensor", level, f"Sensor {channel}: {EXPLANATIONS[sensor]}.", channel=channel)

@@ -89,7 +89,9 @@ class Monitor:
         judged = self._judge.judge(sound, motion, herald) if motion.machine == "steady" else {}
         results = []
         for name, sensor in sensors.items():
-            herald.sensor(name, sensor, standings[name].warned, progress.watches[name])
+            herald.sensor(
+                name, sensor, snapshot.samples.shape[1], standings[name].warned, progress.watches[name]
+            )
             if name in sound:
                 herald.hum(name, sound[name], motion, progress.watches[name])
             if name not in judged:
