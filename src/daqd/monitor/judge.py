@@ -123,7 +123,9 @@ def _fault(diagnosis: Diagnosis | None, verdict: Verdict | None, warned: bool) -
     if diagnosis:
         # Lines that show while nothing else has changed are no more than a suspicion.
         suspicion = not warned and diagnosis.fault not in ("none", verdict and verdict.fault)
-        heard = diagnosis._replace(fault="unclear") if suspicion else diagnosis
+        # Nor does their absence clear a bearing that has warned.
+        unexplained = warned and diagnosis.fault == "none"
+        heard = diagnosis._replace(fault="unclear") if suspicion or unexplained else diagnosis
         fault, severity, evidence = combine(heard, verdict)
     elif verdict:
         fault, severity, evidence = verdict.fault, verdict.severity, "From the trained model alone."
