@@ -73,6 +73,13 @@ def test_no_part_is_named_on_thin_or_divided_evidence(concluded, faults):
     assert "no one part can be named" in concluded(x=[NORMAL] * 5 + [degraded(fault) for fault in faults])
 
 
+def test_failure_at_another_sensor_and_a_missing_bearing_are_mentioned(concluded):
+    x, y = [NORMAL] + [degraded(None)] * 9, [NORMAL] * 7 + [{"stage": "failure"}] * 3
+    assert concluded(x=x, y=y).endswith(
+        "is degraded; naming the part takes a bearing and a speed; failure has been reached at sensor y."
+    )
+
+
 def test_a_stop_does_not_hide_damage(concluded):
     assert "is degraded" in concluded(x=[NORMAL] * 5 + [degraded()] * 5 + [STOPPED] * 50)
 

@@ -79,7 +79,7 @@ def examined(file, signal):
 def test_one_recording_opens_with_its_evidence(life, tmp_path):
     worn = examined("worn.wav", life.snapshots[-1].samples[0])
     write_diagnosis_report(tmp_path / "r.html", [worn], {"rpm": 3000, "bearing": "6307"})
-    assert text_of(tmp_path / "r.html").startswith("An outer race fault shows in ch1 of worn.wav: impacts")
+    assert text_of(tmp_path / "r.html").startswith("An outer race fault shows in worn.wav (ch1): impacts")
 
 
 def test_several_recordings_with_awkward_names_and_signals(life, tmp_path):
@@ -87,7 +87,5 @@ def test_several_recordings_with_awkward_names_and_signals(life, tmp_path):
     recordings = [examined("flat.csv", np.zeros(4096)), examined(name, life.snapshots[-1].samples[0])]
     write_diagnosis_report(tmp_path / "r.html", recordings, {"model": MARKUP}, features=True)
     text = text_of(tmp_path / "r.html")
-    assert text.startswith(
-        f"An outer race fault shows in ch1 of {name}; the evidence is unclear in ch1 of flat"
-    )
+    assert text.startswith(f"An outer race fault shows in {name} (ch1); the evidence is unclear in flat")
     assert MARKUP in text and "Choosing singular features" in text

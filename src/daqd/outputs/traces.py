@@ -29,9 +29,8 @@ def thinned(y: Floats, step: float) -> Trace:
     keep = np.arange(min(len(y), POINTS))
     if len(y) > POINTS:
         width = -(-2 * len(y) // POINTS)
-        stretches = np.pad(y, (0, -len(y) % width), "edge").reshape(-1, width)
-        starts = np.arange(len(stretches)) * width
-        keep = np.union1d(starts + stretches.argmin(axis=1), starts + stretches.argmax(axis=1))
+        stretches = [(start, y[start : start + width]) for start in range(0, len(y), width)]
+        keep = np.unique([(start + part.argmin(), start + part.argmax()) for start, part in stretches])
     return Trace(keep * step, y[keep])
 
 

@@ -83,7 +83,7 @@ class Trends:
         first, last = self._bounds("time")
         edges = np.flatnonzero(np.diff(self._bounds("learned")[1] > 0, prepend=False, append=False))
         marks = [Mark("baseline", first[start], last[end - 1]) for start, end in edges.reshape(-1, 2)]
-        for event in events:
+        for event in sorted(events, key=lambda event: event.level == "alarm"):
             time = event.time.timestamp()
             if event.kind == "gap":
                 marks.append(Mark("gap", time, time + (event.duration_s or 0)))

@@ -29,7 +29,7 @@ def is_named(fault: str | None) -> bool:
 def fault_name(fault: str | None, severity: str | None = None) -> str:
     """Such as `outer race fault (L2)`. A model's own label stays as it is."""
     if fault is None or not is_named(fault):
-        return {None: "not assessed", "none": "no fault found"}.get(fault, "part unclear")
+        return {None: "not assessed", "none": "no fault found"}.get(fault, "unclear")
     return f"{PART_NAMES.get(fault, fault)} fault" + (f" ({severity})" if severity else "")
 
 

@@ -31,6 +31,8 @@ def conclusion(history: History, run: str) -> str:
 def sentence(run: RunRecord, channels: list[Story], events: list[Event]) -> str:
     lead = leading(channels)
     clauses = _damage(lead) if lead else _no_damage(channels)
+    if lead and lead.stage != "failure" and (failed := [s for s in channels if s.stage == "failure"]):
+        clauses.append(f"failure has been reached at {_sensors(failed)}")
     if trip := next((event for event in events if event.kind == "trip" and event.level == "alarm"), None):
         clauses.append(f"the rig tripped at {utc(trip.time)} UTC")
     text = "; ".join(clauses) + "."
@@ -77,10 +79,15 @@ def _damage(story: Story) -> list[str]:
         evidence.append(f"that part is named in {share}")
     elif story.fault:
         evidence.append(f"{fault} is named in {share}, first at snapshot {story.namings[0].seq:,}")
-    else:
-        evidence.append("no one part can be named")
-    what = fault if at_once else "bearing damage"
-    return [f"{sensor} has shown {what} since {when(story.onset)} and {course}: {', and '.join(evidence)}"]
+    what, why = fault if at_once else "bearing damage", f": {', and '.join(evidence)}" * bool(evidence)
+    clauses = [f"{sensor} has shown {what} since {when(story.onset)} and {course}{why}"]
+    if story.fault:
+        return clauses
+    assessed = any(row.fault for row in story.warned)
+    return [
+        *clauses,
+        "no one part can be named" if assessed else "naming the part takes a bearing and a speed",
+    ]
 
 
 def _reason(warning: Event) -> str:

@@ -61,13 +61,25 @@ def write_diagnosis_report(
 
 
 def _conclusion(examined: Sequence[Examined]) -> str:
+    """Faults first. Where there is one file, the first finding comes with its evidence."""
     groups: dict[str, list[Examined]] = {}
     for each in sorted(examined, key=lambda each: not is_named(each.finding.fault)):
         groups.setdefault(each.finding.fault, []).append(each)
-    clauses = []
+    clauses: list[str] = []
     for fault, group in groups.items():
-        places = listed([each.place for each in group]) if len(group) <= 3 else counted(len(group), "signal")
         found = {"none": "no fault shows", "unclear": "the evidence is unclear"}.get(fault)
-        clauses.append(f"{found or f'{a_fault(fault)} shows'} in {places}")
-    text = capital("; ".join(clauses) or "nothing was examined")
-    return f"{text}: {as_clause(examined[0].finding.evidence)}." if len(examined) == 1 else f"{text}."
+        clause = f"{found or f'{a_fault(fault)} shows'} in {_places(group)}"
+        if not clauses and len({each.file for each in examined}) == 1:
+            where = f"in {group[0].channel}, " * (len(group) > 1)
+            clause += f": {where}{as_clause(group[0].finding.evidence)}"
+        clauses.append(clause)
+    return capital("; ".join(clauses) or "nothing was examined") + "."
+
+
+def _places(group: list[Examined]) -> str:
+    channels: dict[str, list[str]] = {}
+    for each in group:
+        channels.setdefault(each.file, []).append(each.channel)
+    if len(group) > 4:
+        return f"{counted(len(group), 'signal')} of {counted(len(channels), 'file')}"
+    return listed([f"{Path(file).name} ({listed(names)})" for file, names in channels.items()])

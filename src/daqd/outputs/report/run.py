@@ -18,7 +18,7 @@ from daqd.outputs.report.signal_plots import (
 from daqd.outputs.report.story import Row, Story, leading, stories
 from daqd.outputs.traces import defect_lines, impact_band, is_plottable
 from daqd.outputs.trends import Trends
-from daqd.payloads import Result
+from daqd.payloads import Result, Stage
 from daqd.signals import Floats, Snapshot, Stream
 from daqd.storage.history import History
 
@@ -61,14 +61,16 @@ def write_run_report(
     trends = Trends(history, run)
     trends.extend(record.snapshots)
     figures: dict[str, Any] = {"trends": None, "channels": [], "examples": []}
-    aids = None
+    aids = rate_hz = None
     if lead and len(trends.axis()):
         examples = _examples(history, run, lead, waveform)
         with plot_style():
             if trends.axis()[-1] > trends.axis()[0]:
                 figures["trends"] = embedded(trends_figure(trends, trends.marks(events), lead.channel))
             for story in channels:
-                if figure := channel_figure(story, history.spectra(run, story.channel)):
+                spectra = history.spectra(run, story.channel)
+                rate_hz = 2 * spectra.top_hz[-1] if spectra.top_hz else rate_hz
+                if figure := channel_figure(story, spectra):
                     figures["channels"].append((story.channel, embedded(figure)))
             figures["examples"] = _drawn(examples, settings.get("machine", {}).get("bearing"))
             if features and examples:
@@ -88,6 +90,8 @@ def write_run_report(
         remarks=remarks(channels, events),
         channels=channels,
         lead=lead,
+        tone=_tone(channels),
+        rate_hz=rate_hz,
         times=trends.axis(),
         when=when,
         figures=figures,
@@ -97,6 +101,13 @@ def write_run_report(
         events=[event for event in events if event.kind != "gap"],
     )
     return conclusion
+
+
+def _tone(channels: list[Story]) -> Stage:
+    """The colour of the conclusion: green only if every sensor is normal and none names a part."""
+    stages = {"degraded" if story.fault and not story.warned else story.stage for story in channels}
+    gravity: tuple[Stage, ...] = ("failure", "degraded", "unknown", "learning", "normal")
+    return min(stages, key=gravity.index, default="unknown")
 
 
 def _examples(history: History, run: str, story: Story, waveform: Waveforms) -> list[Example]:

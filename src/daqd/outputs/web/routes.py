@@ -2,6 +2,7 @@
 
 import ipaddress
 from collections.abc import Callable
+from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -29,18 +30,26 @@ HEADERS = [
 
 
 def application(
-    settings: WebSettings, now: Callable[[], dict[str, Any]], views: Views, metrics: Callable[[], bytes]
+    settings: WebSettings,
+    now: Callable[[], dict[str, Any]],
+    views: Views,
+    plotter: Executor,
+    metrics: Callable[[], bytes],
 ) -> Callable[..., Any]:
-    """The WSGI application. It answers only GET and HEAD."""
+    """The WSGI application. It answers only GET and HEAD. All views are made on the thread of `plotter`."""
+
+    def view(make: Callable[..., object], *arguments: object) -> object:
+        return plotter.submit(make, *arguments).result()
+
     app = bottle.Bottle()
     app.default_error_handler = _plain_error
     app.get("/", callback=lambda: bottle.static_file("index.html", STATIC))
     app.get("/static/<name>", callback=lambda name: bottle.static_file(name, STATIC))
     app.get("/metrics", callback=lambda: bottle.HTTPResponse(metrics(), Content_Type=CONTENT_TYPE))
     app.get("/api/now", callback=_json(now))
-    app.get("/api/runs", callback=_json(views.runs))
-    app.get("/api/run", callback=_json(lambda: views.run(_given("name"), _given("channel"), _seqs())))
-    app.get("/api/signal", callback=_json(lambda: views.signal(_given("channel"))))
+    app.get("/api/runs", callback=_json(lambda: view(views.runs)))
+    app.get("/api/run", callback=_json(lambda: view(views.run, _given("name"), _given("channel"), _seqs())))
+    app.get("/api/signal", callback=_json(lambda: view(views.signal, _given("channel"))))
 
     def check_host() -> None:
         if not is_own_name(bottle.request.get_header("Host", ""), settings):

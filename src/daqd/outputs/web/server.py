@@ -5,6 +5,7 @@ import logging
 import socket
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 from daqd.config.settings import Settings
@@ -37,6 +38,8 @@ class WebServer:
         self._server: Any = None
         self._threads: list[threading.Thread] = []
         self._stopping = threading.Event()
+        self._plotter = ThreadPoolExecutor(1, "web-plots")
+        """One thread, since the C library keeps the memory that each thread has used."""
 
     def start(self) -> None:
         host, port = self._settings.web.host, self._settings.web.port
@@ -61,11 +64,18 @@ class WebServer:
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # Requests waiting their turn are normal.
         glance = Glance(self._settings, self._status, self._journal)
         views = Views(self._settings, self._journal, self._latest)
+        app = application(
+            self._settings.web,
+            lambda: glance.now(self._result_every_s()),
+            views,
+            self._plotter,
+            self._metrics,
+        )
         self._server = waitress.create_server(
-            application(self._settings.web, lambda: glance.now(self._result_every_s()), views, self._metrics),
+            app,
             map=self._connections,
             sockets=[listener],
-            threads=6,
+            threads=8,
             ident="daqd",
             max_request_header_size=65_536,
             max_request_body_size=1024,
@@ -86,6 +96,7 @@ class WebServer:
 
         self._stopping.set()
         self._server.task_dispatcher.shutdown(timeout=0.5)
+        self._plotter.shutdown(wait=False, cancel_futures=True)
         self._server.trigger.pull_trigger(lambda: close_all(self._connections))
         while self._threads:
             self._threads.pop().join(timeout=0.5)
@@ -100,9 +111,8 @@ class WebServer:
     def _result_every_s(self) -> float:
         """How often a result is due, by the clock on the wall."""
         settings, latest = self._settings, self._latest()
-        speed = {"ni": 1, "simulated": settings.simulator.speed, "replay": settings.replay.speed}[
-            settings.source
-        ]
+        speeds = {"simulated": settings.simulator.speed, "replay": settings.replay.speed}
+        speed = speeds.get(settings.source, 1)
         period_s = max(settings.snapshot.interval_s, latest[1].period_s if latest else 0)
         return period_s / speed if speed else 0
 

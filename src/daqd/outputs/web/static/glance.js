@@ -11,7 +11,8 @@ function tile(channel, silentFor) {
   const bar = element("i", "");
   bar.style.width = `${stale ? 0 : channel.bar}%`;
   const health = stale || channel.health == null ? null : element("b", "", String(Math.round(channel.health)));
-  const good = channel.good_age_s == null ? "no good sample yet" : `last good sample ${duration(channel.good_age_s + silentFor)} ago`;
+  const age = channel.good_age_s;
+  const good = age == null ? "no good sample yet" : `last good sample ${duration(age + silentFor)} ago`;
   const levels = `RMS ${figure(channel.rms_g)} g · peak ${figure(channel.peak_g)} g`;
   return element(
     "article",

@@ -23,29 +23,27 @@ function glance() {
   if (view.now || silent) showGlance(view.now, silent ? Math.max(quiet_s, 0.001) : 0);
 }
 
-function offerChannels(names) {
+function offerChannels(names, selected) {
   for (const select of document.querySelectorAll("select")) {
     if ([...select.options].map((option) => option.value).join() !== names.join()) {
       select.replaceChildren(...names.map((name) => element("option", "", name)));
     }
-    select.value = view.channel;
+    select.value = selected;
   }
 }
 
 async function drawRun(run, current) {
   const [from, to] = view.zoom ?? [];
   const life = await ask("run", { name: run, channel: view.channel, from, to });
-  view.channel ??= life.selected;
   fill("life-title", [current ? "This run" : `Earlier run ${run}`]);
   show("life-source", life.source_label === view.now.source_label ? null : life.source_label);
   byId("whole").hidden = !view.zoom;
   const names = life.channels.map((channel) => channel.name);
-  if (names.length && !names.includes(view.channel)) view.channel = life.selected;
-  offerChannels(names);
-  showTrends(life, view.channel, (zoom) => change({ zoom }));
+  offerChannels(names, life.selected);
+  showTrends(life, (zoom) => change({ zoom }));
   showEvents(life.events, life.event_count);
   if (!current) return;
-  const signal = await ask("signal", { channel: view.channel });
+  const signal = await ask("signal", { channel: life.selected });
   fill("signal-note", [signal.time ? `${utc(signal.time)} UTC. ${signal.note}` : signal.note]);
   fill("band", [signal.band]);
   showSignal(signal, Math.max(names.indexOf(signal.channel), 0));

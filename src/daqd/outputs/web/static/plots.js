@@ -25,14 +25,18 @@ const resizer = new ResizeObserver((entries) =>
 
 const tick = (value) => (value == null ? "" : Math.abs(value) >= 1e5 ? value.toExponential(0) : figure(value));
 
-/** Draw `lines` ({label, colour, values}) against `x`. `marks` paints what lies behind them. */
+const timeRange = ({ data: [times] }) => (times.length ? [times[0], Math.max(times.at(-1), times[0] + 10)] : [null, null]);
+
+/** Draw `lines` ({label, colour, values}) against `x`. `marks` paints what lies behind them.
+ * With `onZoom`, x is time and the daemon zooms; without it the plot zooms by itself. */
 function draw(id, x, lines, { y = {}, yAxis = {}, marks = () => {}, onZoom } = {}) {
   const data = [x, ...lines.map((line) => line.values)];
   const labels = lines.map((line) => line.label + line.colour).join();
   const old = plots.get(id);
   if (old?.labels === labels) {
     Object.assign(old, { marks, onZoom, range: y.range });
-    const zoomed = !onZoom && old.plot.scales.x.max - old.plot.scales.x.min < old.plot.data[0].at(-1) - old.plot.data[0][0];
+    const [{ min, max }, [before]] = [old.plot.scales.x, old.plot.data];
+    const zoomed = !onZoom && max - min < before.at(-1) - before[0];
     old.plot.setData(data, !zoomed);
     return old.plot.redraw();
   }
@@ -49,7 +53,10 @@ function draw(id, x, lines, { y = {}, yAxis = {}, marks = () => {}, onZoom } = {
     tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), "Etc/UTC"),
     legend: { markers: { width: 0, fill: (_, n) => lines[n - 1]?.colour } },
     cursor: { y: false, drag: { setScale: !onZoom } },
-    scales: { x: { time: Boolean(onZoom) }, y: y.range ? { ...y, range: (...given) => entry.range(...given) } : y },
+    scales: {
+      x: onZoom ? { range: timeRange } : { time: false },
+      y: y.range ? { ...y, range: (...given) => entry.range(...given) } : y,
+    },
     axes: [
       { ...AXIS, size: onZoom ? 40 : 26, space: 64, ...(onZoom && { values: TIME_LABELS }) },
       { ...AXIS, size: 50, space: 24, values: (_, ticks) => ticks.map(tick), ...yAxis },
@@ -79,9 +86,10 @@ function shade(plot, from, to, colour) {
   return start;
 }
 
-/** Ticks at 1, 2 and 5 of each decade, as many as fit. */
+/** Round values in each decade, as many as fit. */
 function logTicks(_, __, low, high) {
-  const steps = high / low > 200 ? [1] : high / low > 5 ? [1, 2, 5] : [1, 1.5, 2, 3, 4, 5, 7];
+  const span = high / low;
+  const steps = span > 200 ? [1] : span > 5 ? [1, 2, 5] : [1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8];
   const ticks = [];
   for (let decade = 10 ** Math.floor(Math.log10(low)); decade <= high; decade *= 10) {
     ticks.push(...steps.map((step) => step * decade).filter((value) => value >= low && value <= high));
@@ -96,7 +104,7 @@ function signedTicks(_, __, low, high) {
   return [...far, ...near, 100].filter((value) => value >= low && value <= high);
 }
 
-export function showTrends(trends, selected, onZoom) {
+export function showTrends(trends, onZoom) {
   const marks = (plot) => trends.marks.forEach(([kind, from, to]) => shade(plot, from, to, MARK_COLOURS[kind]));
   const lines = (field) =>
     trends.channels.map((channel, n) => ({
