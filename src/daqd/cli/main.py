@@ -77,3 +77,6 @@ def main() -> None:
     except DaqdError as error:
         print(f"daqd: {error}", file=sys.stderr)
         sys.exit(error.exit_code)
+    except OSError as error:
+        print(f"daqd: {error}", file=sys.stderr)
+        sys.exit(os.EX_IOERR)
