@@ -75,8 +75,9 @@ def second_paper(records):
         evaluation = cross_validate(dataset, splits, "random", piece_s)
         conditions = evaluation.conditions
         worst = min(conditions.score(name).right for name in conditions.classes)
-        text = f"{conditions.score().right:.2%}, worst class {worst:.2f}, type {evaluation.faults.score().right:.1%}"
-        return text, conditions, conditions.score().right >= 0.995 and worst >= 0.97
+        right, types = conditions.score().right, evaluation.faults.score().right
+        text = f"{right:.2%}, worst class {worst:.3f}, type {types:.2%}"
+        return text, conditions, right >= 0.995 and worst >= 0.97
 
     text, _, met = trial("default", 0.2)
     name = "Second paper: 10 classes, one 200 ms segment, 60% to train, 30 random splits"

@@ -141,9 +141,7 @@ class CHMM:
     def _walk(self, columns: Doubles, best: bool) -> tuple[float, Indices]:
         if not np.isfinite(columns).all():
             raise InputError("observations must be finite: found NaN or infinity")
-        # Distances past the range of float64 come out as NaN, and mean a density of zero.
-        logs = np.logaddexp.reduce(np.fmax(self._mixtures.logs(columns), -np.inf), axis=1)
-        return markov.walk_logs(self.start, self.transitions, logs, best)
+        return markov.walk_logs(self.start, self.transitions, self._mixtures.logs(columns), best)
 
 
 def standardisation(points: Doubles) -> tuple[Doubles, Doubles]:

@@ -5,12 +5,12 @@ Sugar and James, "Finding the Number of Clusters in a Dataset: An Information-Th
 
 import numpy as np
 
-from daqd.models.kmeans import kmeans, nearest
+from daqd.models.kmeans import grown, kmeans, nearest
 from daqd.models.markov import Indices
 from daqd.signals import Doubles
 
 SMALLEST, LARGEST = 2, 30
-_POINTS_PER_SYMBOL = 5
+_POINTS_PER_SYMBOL = 10
 """With fewer, the distortion falls only because each point gets a centre of its own."""
 _POINTS_PER_GROUP = 150
 
@@ -22,9 +22,10 @@ def build_codebook(
     members = [random.permutation(np.flatnonzero(groups == group)) for group in np.unique(groups)]
     points = points[np.concatenate([numbers[:_POINTS_PER_GROUP] for numbers in members])]
     largest = max(smallest, min(LARGEST, len(points) // _POINTS_PER_SYMBOL))
-    books = [kmeans(points, size, random) for size in range(smallest - 1, largest + 1)]
-    distortions = np.array([((points - book[nearest(points, book)]) ** 2).mean() for book in books])
-    # More centres cannot fit worse. A start that says otherwise was unlucky, and would fake the next jump.
-    distortions = np.minimum.accumulate(distortions) + 1e-12
+    # Each book grows from the last. Separate starts would differ by luck, and luck would fake jumps.
+    books = [kmeans(points, smallest - 1, random)]
+    while len(books[-1]) < largest:
+        books.append(grown(points, books[-1], random))
+    distortions = np.array([((points - book[nearest(points, book)]) ** 2).mean() for book in books]) + 1e-12
     transformed = (distortions / distortions[-1]) ** (-points.shape[1] / 2)
     return books[1 + int(np.diff(transformed).argmax())]

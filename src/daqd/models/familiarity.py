@@ -16,7 +16,7 @@ LEVEL_MARGIN_DB = 30.0
 CLOSE = 2.0
 """A distance as small as the training data's own."""
 _LEAST_REACH = 3.0
-_MARGIN = 2.0
+_MARGIN = 1.5
 
 
 class Familiarity(Stored):
@@ -50,6 +50,10 @@ class Familiarity(Stored):
 
     def distance(self, piece: Piece) -> float:
         return _distance(piece, self.whitener, self.centres)
+
+    def reaches(self, distance: float, observations: int) -> bool:
+        """The median of few observations scatters more, so a short piece gets more room."""
+        return distance <= self.reach * (1 + 1 / observations)
 
 
 def _whitened(scatter: Scatter) -> tuple[Doubles, Doubles]:

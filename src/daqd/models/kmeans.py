@@ -7,7 +7,8 @@ from daqd.signals import Doubles
 
 _MAX_POINTS = 5000
 """A random sample of this size places a few centres as well as all the points would."""
-_MAX_ROUNDS = 30
+_MAX_ROUNDS = 10
+_DRAWS = 8
 
 
 def nearest(points: Doubles, centres: Doubles) -> Indices:
@@ -17,22 +18,28 @@ def nearest(points: Doubles, centres: Doubles) -> Indices:
 
 
 def kmeans(points: Doubles, count: int, random: np.random.Generator) -> Doubles:
-    """Lloyd's rounds from a k-means++ start. Centres repeat if there are too few distinct points."""
+    """The (count, D) centres. They repeat if there are too few distinct points."""
     if len(points) > _MAX_POINTS:
         points = points[random.choice(len(points), _MAX_POINTS, replace=False)]
-    centres = np.empty((count, points.shape[1]))
-    squares = np.ones(len(points))
-    for k in range(count):
-        shares = np.cumsum(squares)
-        centres[k] = points[np.searchsorted(shares, random.random() * shares[-1])]
-        distances = ((points - centres[k]) ** 2).sum(axis=1)
-        squares = np.minimum(squares, distances) if k else distances
+    centres = points.mean(axis=0, keepdims=True)
+    while len(centres) < count:
+        centres = grown(points, centres, random)
+    return centres
+
+
+def grown(points: Doubles, centres: Doubles, random: np.random.Generator) -> Doubles:
+    """One centre more: the best of a few k-means++ draws, then Lloyd's rounds. The fit cannot get worse."""
+    squares = ((points - centres[nearest(points, centres)]) ** 2).sum(axis=1)
+    shares = np.cumsum(squares)
+    drawn = points[np.searchsorted(shares, random.random(_DRAWS) * shares[-1])]
+    distances = (drawn**2).sum(axis=1, keepdims=True) - 2 * drawn @ points.T + (points**2).sum(axis=1)
+    centres = np.vstack([centres, drawn[np.minimum(distances, squares).sum(axis=1).argmin()]])
     labels = None
     for _ in range(_MAX_ROUNDS):
         labels, previous = nearest(points, centres), labels
         if previous is not None and np.array_equal(labels, previous):
             break
-        members = (labels == np.arange(count)[:, None]).astype(np.float64)
+        members = (labels == np.arange(len(centres))[:, None]).astype(np.float64)
         sizes = members.sum(axis=1, keepdims=True)
         np.divide(members @ points, sizes, out=centres, where=sizes > 0)
     return centres

@@ -26,17 +26,26 @@ class Mixtures:
             self._peaks = np.log(weights) - volumes
 
     def logs(self, observations: Doubles) -> Doubles:
-        """(N, M, T): the logarithm of each component's weight times its density."""
-        length = observations.shape[1]
-        logs = np.empty((*self.weights.shape, length))
-        _component_logs(observations, self.means, self._whiteners, self._peaks, logs, np.empty(length))
+        """(N, T): the logarithm of each state's density."""
+        below, tops, _ = self._components(observations)
+        # Distances past the range of float64 come out as NaN, and mean a density of zero.
+        logs: Doubles = np.logaddexp.reduce(np.fmax(below + tops, -np.inf), axis=1)
         return logs
 
     def densities(self, observations: Doubles) -> tuple[Doubles, Doubles, float]:
         """Of components (N, M, T) and states (N, T), over each step's largest; and those divisors' log."""
-        components = self.logs(observations)
-        states = np.empty(components.shape[::2])
-        return components, states, _exponentiate(components, states)
+        below, _, taken = self._components(observations)
+        components = np.exp(below, out=below)
+        return components, np.add.reduce(components, 1), taken
+
+    def _components(self, observations: Doubles) -> tuple[Doubles, Doubles, float]:
+        length = observations.shape[1]
+        below, tops = np.empty((*self.weights.shape, length)), np.empty(length)
+        return (
+            below,
+            tops,
+            _component_logs(observations, self.means, self._whiteners, self._peaks, below, tops),
+        )
 
     @classmethod
     def estimate(cls, observations: Doubles, shares: Doubles, kind: Covariance, floor: float) -> "Mixtures":
@@ -65,7 +74,8 @@ class Mixtures:
 @kernel
 def _component_logs(
     x: Doubles, means: Doubles, whiteners: Doubles, peaks: Doubles, logs: Doubles, z: Doubles
-) -> None:
+) -> float:
+    """`logs` gets log(weight x density) less each step's largest. `z` gets those, and their sum returns."""
     states, mixtures, length = logs.shape
     for n in range(states):
         for m in range(mixtures):
@@ -82,25 +92,19 @@ def _component_logs(
                     distance = z[t] + factor * (x[i, t] - mean)
                     logs[n, m, t] -= 0.5 * distance * distance
                     z[t] = 0.0
-
-
-@kernel
-def _exponentiate(components: Doubles, sums: Doubles) -> float:
-    states, mixtures, length = components.shape
+    for t in range(length):
+        z[t] = -np.inf
+    for n in range(states):
+        for m in range(mixtures):
+            for t in range(length):
+                z[t] = logs[n, m, t] if logs[n, m, t] > z[t] else z[t]
+    for n in range(states):
+        for m in range(mixtures):
+            for t in range(length):
+                logs[n, m, t] -= z[t]
     taken = 0.0
     for t in range(length):
-        top = -np.inf
-        for n in range(states):
-            for m in range(mixtures):
-                top = components[n, m, t] if components[n, m, t] > top else top
-        taken += top
-        for n in range(states):
-            total = 0.0
-            for m in range(mixtures):
-                below = components[n, m, t] - top
-                components[n, m, t] = 0.0 if below < -400 else np.exp(below)  # Subnormal numbers are slow.
-                total += components[n, m, t]
-            sums[n, t] = total
+        taken += z[t]
     return taken
 
 

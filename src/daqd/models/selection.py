@@ -69,8 +69,10 @@ class Selector:
 
     def accuracies(self) -> Doubles:
         """The share of held-out observations that each feature labels rightly by itself."""
-        shares = [fold.shares_right(fold.with_each([], self._columns)) for fold in self._folds]
-        accuracies: Doubles = (np.concatenate(shares) > 0.5).mean(axis=0)
+        hits = [
+            np.take_along_axis(fold.right.T, np.abs(fold.offsets).argmin(axis=0), 1) for fold in self._folds
+        ]
+        accuracies: Doubles = np.concatenate(hits).mean(axis=0)
         return accuracies
 
     def select(self, search: Search) -> list[int]:

@@ -77,8 +77,14 @@ def _signature(bearings: list[Doubles], others: Doubles) -> Signature | None:
     shares = np.mean([(_widened(rhythms) > needed).mean(axis=0) for rhythms in bearings], axis=0)
     # By the mean of logarithms, a rate that all bearings share beats one that is loud in one of them.
     merit = np.mean([np.log(np.maximum(rhythms, 1)).mean(axis=0) for rhythms in bearings], axis=0)
-    best = np.where(shares >= _USUAL, merit, -np.inf).argmax()
-    return Signature(rate_hz=RATES_HZ[best], height=needed[best]) if shares[best] >= _USUAL else None
+    best = int(np.where(shares >= _USUAL, merit, -np.inf).argmax())
+    if shares[best] < _USUAL:
+        return None
+    # The best may be a harmonic. Its fundamental is less likely to meet a line of another part.
+    lower = (best - round(np.log(harmonic) / STEP) for harmonic in (4, 3, 2))
+    as_good = (shares >= 0.8 * shares[best]) & (_widened(merit) >= 0.8 * merit[best])
+    best = next((k for k in lower if k >= 0 and as_good[k]), best)
+    return Signature(rate_hz=RATES_HZ[best], height=needed[best])
 
 
 def _at_speed(rhythm: Doubles, rpm: float | None, reference_rpm: float | None) -> Doubles:

@@ -94,7 +94,8 @@ class Model(Stored):
             return UNCLEAR
         named, distance = self.recogniser.name(piece.observations), self.familiarity.distance(piece)
         heard = self.signatures.heard(piece) if distance > CLOSE else []
-        if distance <= self.familiarity.reach and (not heard or named.fault in heard):
+        familiar = self.familiarity.reaches(distance, len(piece.observations))
+        if familiar and (not heard or named.fault in heard):
             return named
         return Condition(heard[0]) if len(heard) == 1 else UNCLEAR
 
