@@ -41,7 +41,10 @@ def write_diagnosis_report(
             figures.append(embedded(figure) if figure else None)
         compared = [(n, each) for n, each in enumerate(examined, 1) if is_plottable(each.signal)][:COMPARED]
         if features and compared:
-            signals = {f"{n}. {plain_name(e.place, '')[:28]}": e.signal for n, e in compared}
+            signals = {
+                f"{n}. {plain_name(Path(e.file).name, '')[-18:]} {e.channel[:16]}": e.signal
+                for n, e in compared
+            }
             aids = {
                 "spectra": embedded(singular_spectra_figure(signals)),
                 "components": [

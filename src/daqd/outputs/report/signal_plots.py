@@ -84,7 +84,7 @@ def singular_spectra_figure(signals: Mapping[str, Floats]) -> Figure:
         ticks = numbers if window <= 10 else [1, *numbers[4::5]]
         axes.set(title=f"L = {window}", xlabel="singular feature", xticks=ticks, xlim=(0.5, window + 0.5))
     figure.axes[0].set_ylabel("g")
-    figure.legend(handles=figure.axes[0].lines, loc="outside lower center", ncols=min(len(signals), 4))
+    figure.legend(handles=figure.axes[0].lines, loc="outside lower center", ncols=3)
     return figure
 
 
