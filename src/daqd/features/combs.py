@@ -80,15 +80,19 @@ def find_combs(
     harmonics = (lit & teeth.harmonic[..., None]).sum(axis=1)
     sidebands = lit.sum(axis=1) - harmonics
     depths = np.sqrt(grid.power_around(hz)) * lit
-    # What the spectra hold at the first teeth, be it a line that was put down to the shaft or the mains.
-    teeth_hz = teeth.order[:, :CAGE_HARMONICS, None] * speed_hz[:, None]
-    below = np.minimum(teeth_hz / step_hz, spectra.shape[1] - 2).astype(np.intp)
-    unmasked = np.sqrt(spectra[rows, below] + spectra[rows, below + 1])
 
-    if abs(orders.ball / round(orders.ball) - 1) < SMEAR:
+    def unmasked_at(order: Doubles, speed_hz: Doubles) -> Floats:
+        """What the spectra hold there, be it a line that was put down to the shaft or the mains."""
+        below = np.clip(order[..., None] * speed_hz / step_hz, 0, spectra.shape[1] - 2).astype(np.intp)
+        return np.sqrt(spectra[rows, below] + spectra[rows, below + 1])
+
+    unmasked = unmasked_at(teeth.order[:, :CAGE_HARMONICS], speed_hz[:, None])
+    if abs(orders.ball - round(orders.ball)) < SMEAR * orders.ball:
         # This ball's harmonics lie under the shaft's, as in a 6203, but the cage's sidebands betray them.
         lower, upper = depths[_BALL, HARMONICS:].reshape(2, 2, HARMONICS, -1).max(axis=1)
         depths[_BALL, :HARMONICS] = np.minimum(unmasked[_BALL, :HARMONICS], 2 * np.minimum(lower, upper))
+        neighbours = unmasked_at(orders.ball + np.array([-1.0, 1.0]), speed_hz[_BALL])
+        depths[_BALL] *= unmasked[_BALL, 0] > 2 * neighbours.max(axis=0)
         harmonics[_BALL] = np.count_nonzero(depths[_BALL, :HARMONICS], axis=0)
     # No harmonic of a train of impacts is much deeper than the first.
     limit = MOST_OVER_FIRST * np.maximum(unmasked[:, 0], depths[:, 0])

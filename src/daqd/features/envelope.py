@@ -32,7 +32,8 @@ class Band(NamedTuple):
 class Envelopes(NamedTuple):
     bands: list[Band]
     power: Floats
-    """Squared depth, shaped (bands, bins), from 0 Hz in the spectrum's steps."""
+    """Squared depth, shaped (bands, bins), from 0 Hz in steps of `step_hz`."""
+    step_hz: float
     averages: int
     kurtosis: float
     """Of the most impulsive whitened band; 0 for Gaussian noise."""
@@ -56,7 +57,7 @@ def envelopes(spectrum: Spectrum, defect_hz: float, top_hz: float) -> Envelopes:
     swings = _swings(squares)
     whitened = swings[len(edges) : -1]
     kurtosis = np.einsum("bsn,bsn->b", whitened, whitened).max() / whitened[0].size - 1
-    return Envelopes(bands, _power(swings, top), len(bins), float(kurtosis))
+    return Envelopes(bands, _power(swings, top), spectrum.step_hz, len(bins), float(kurtosis))
 
 
 def envelope_spectrum(spectrum: Spectrum, band: Band | None = None) -> tuple[Floats, Floats]:
@@ -110,8 +111,11 @@ def _squared_envelopes(
 
 def _swings(squares: Floats) -> Floats:
     """Each squared envelope about its mean and as a share of it, in place. The mean follows the taper."""
+    # Whitening leaves the leakage of strong tones at the two ends, so they are faded once more.
+    fade = taper(squares.shape[-1]) ** 2
+    squares *= fade / fade.max()
     squares *= 1 / (squares.mean(axis=-1, keepdims=True) + 1e-30)
-    shape = taper(squares.shape[-1]) ** 2
+    shape = (fade / fade.max()) ** 2
     squares -= shape / shape.mean()
     return squares
 

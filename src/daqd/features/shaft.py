@@ -130,6 +130,8 @@ def _family(tones: list[_Tone], hz: float, step_hz: float) -> _Family | None:
     # High harmonics alone belong to a faster source, such as a damaged bearing, or to chance.
     if 1 not in found and not found.keys() >= {2, 3, 4}:
         return None
+    if math.gcd(*found.keys() - {1}) > 2:
+        found, hz, last = {1: found[1]}, found[1].hz, 1
     if sum(tone.surprise - LINE_SURPRISE for tone in found.values()) < FAMILY_SURPRISE:
         return None
     if 2 not in found and len(found) < 3 and found[1].height_db < LONE_DB:

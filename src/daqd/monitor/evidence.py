@@ -11,10 +11,16 @@ from daqd.bearings import PART_NAMES, Bearing, Orders
 from daqd.features.combs import Combs, find_combs, top_order
 from daqd.features.envelope import Band, Envelopes, envelopes
 from daqd.features.lines import Lines, find_lines
-from daqd.features.lookalikes import SHAFT_WANDER, from_shaft_or_mains, shaft_strayed_to
+from daqd.features.lookalikes import (
+    SHAFT_WANDER,
+    from_shaft_or_mains,
+    is_mirrored,
+    is_overtone,
+    shaft_strayed_to,
+)
 from daqd.features.shaft import shaft_among
 from daqd.features.spectrum import Spectrum
-from daqd.signals import Doubles
+from daqd.signals import Doubles, Floats
 
 SPEED_DOUBT = 0.06
 """How far from the stated speed the shaft is looked for."""
@@ -22,7 +28,7 @@ SLIP = 0.015
 BLIND_SLIP = 0.04
 """How far a defect's rate may lie from the geometry's when the shaft was found, and when it was not."""
 LEAST_SCORE = 16.0
-"""It takes two strong lines or more to reach this. Noise does so in fewer than 1 record of 10,000."""
+"""It takes two strong lines or more to reach this. Gaussian noise makes a comb in about 1 record of 5,000."""
 LEAST_KNOCKS = 5
 """A few stray knocks make a comb too, but n of them lift it to about n times the mean power at most."""
 DEEP_SURPRISE = 20.0
@@ -167,13 +173,26 @@ def _significant(
     significant = []
     for place in np.flatnonzero(real).tolist():
         index, row = divmod(place, len(found.bands))
-        hz, score, depth = (column.item(place) for column in (combs.hz, combs.score, combs.depth))
-        harmonics, sidebands = combs.harmonics.item(place), combs.sidebands.item(place)
-        part, expected_hz, band = Orders._fields[index], orders[index] * speed_hz, found.bands[row]
-        significant.append(
-            Comb(part, hz, expected_hz, band, depth, harmonics, sidebands, score, noise[row], place)
+        comb = Comb(
+            part=Orders._fields[index],
+            expected_hz=orders[index] * speed_hz,
+            band=found.bands[row],
+            noise=noise[row],
+            place=place,
+            **{name: column.item(place) for name, column in combs._asdict().items()},
         )
-    return tuple(comb for comb in significant if comb.strength >= FAINT)
+        if comb.strength >= FAINT and not _is_lookalike(comb, found.power[row], found.step_hz, speed_hz):
+            significant.append(comb)
+    return tuple(significant)
+
+
+def _is_lookalike(comb: Comb, power: Floats, step_hz: float, speed_hz: float) -> bool:
+    if comb.part == "cage":
+        return False
+    # A ball's spin does lie at half its rate of impacts, but then the cage's sidebands show too.
+    spin = comb.part == "ball" and comb.sidebands >= 2
+    overtone = not spin and is_overtone(comb.hz, comb.depth, power, step_hz)
+    return overtone or is_mirrored(comb.hz, power, step_hz, speed_hz)
 
 
 def _hidden(lines_hz: Doubles, speed_hz: float, orders: Orders, step_hz: float, share: float) -> str | None:
