@@ -242,7 +242,7 @@ def test_a_fully_recorded_run_replays_to_the_live_numbers(tmp_path):
     assert outcomes[-1].results[0].pi is not None
     for outcome, kept in zip(outcomes, life.snapshots(), strict=True):
         for first, second in zip(outcome.results, again.step(kept).results, strict=True):
-            assert first.model_dump(exclude={"id", "source"}) == second.model_dump(exclude={"id", "source"})
+            assert first.model_dump(exclude={"id"}) == second.model_dump(exclude={"id"})
 
 
 @given(st.floats(1e-5, 1), st.sampled_from([0, 0.37, -12.5]), st.sampled_from([30, 500, 20_000]))

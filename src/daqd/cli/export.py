@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from daqd.cli.options import Config, Overrides, Simulate
+from daqd.cli.options import Config, Overrides, RunName, Simulate, Since, Until
 from daqd.errors import InputError
 
 
@@ -30,16 +30,9 @@ def export(
         Path | None, Option("--output", "-o", metavar="FILE", help="Where to. [default: standard output]")
     ] = None,
     form: Annotated[Format | None, Option("--format", help="[default: the file's suffix, else csv]")] = None,
-    run: Annotated[
-        str | None,
-        Option("--run", metavar="NAME", help="[default: the current run, or all that the times touch]"),
-    ] = None,
-    since: Annotated[
-        str | None, Option("--since", metavar="TIME", help="UTC, unless it has an offset such as +01:00.")
-    ] = None,
-    until: Annotated[
-        str | None, Option("--until", metavar="TIME", help="Included; a date alone means that day's end.")
-    ] = None,
+    run: RunName = None,
+    since: Since = None,
+    until: Until = None,
     config: Config = None,
     simulate: Simulate = False,
     overrides: Overrides = None,

@@ -32,3 +32,13 @@ Report = Annotated[Path | None, Option("--report", metavar="FILE", help="Also wr
 Features = Annotated[
     bool, Option("--features", help="Add to the report the aids to choosing singular features.")
 ]
+RunName = Annotated[
+    str | None,
+    Option("--run", metavar="NAME", help="[default: the current run, or all that the times touch]"),
+]
+Since = Annotated[
+    str | None, Option("--since", metavar="TIME", help="UTC, unless it has an offset such as +01:00.")
+]
+Until = Annotated[
+    str | None, Option("--until", metavar="TIME", help="Included; a date alone means that day's end.")
+]

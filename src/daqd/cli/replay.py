@@ -61,11 +61,8 @@ def replay(
     settings = _settings(life, given, overrides)
     for note in life.notes:
         print(f"daqd: {note}", file=sys.stderr)
-    run = Run(
-        plain_name(path.absolute().stem if path.is_file() else path.resolve().name, "life"),
-        settings.rig,
-        "replay",
-    )
+    name = path.stem if path.is_file() else path.resolve().name
+    run = Run(plain_name(name, "life"), settings.rig, life.stream.source)
     outcomes = _outcomes(life, settings, run, as_json)
     if as_json and not report:
         for _ in outcomes:

@@ -6,21 +6,14 @@ from typing import Annotated
 
 from typer import Option
 
-from daqd.cli.options import Config, Overrides, Simulate
+from daqd.cli.options import Config, Overrides, RunName, Simulate, Since, Until
 from daqd.errors import InputError, UnavailableError
 
 
 def republish(
-    run: Annotated[
-        str | None,
-        Option("--run", metavar="NAME", help="[default: the current run, or all that the times touch]"),
-    ] = None,
-    since: Annotated[
-        str | None, Option("--since", metavar="TIME", help="UTC, unless it has an offset such as +01:00.")
-    ] = None,
-    until: Annotated[
-        str | None, Option("--until", metavar="TIME", help="Included; a date alone means that day's end.")
-    ] = None,
+    run: RunName = None,
+    since: Since = None,
+    until: Until = None,
     first: Annotated[
         int | None, Option("--first", metavar="SEQ", min=0, max=10**9, help="First snapshot.")
     ] = None,

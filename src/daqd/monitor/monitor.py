@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -76,6 +77,7 @@ class Monitor:
         return Outcome(events=tuple(self._herald(time).events), state=self._changed_landmarks())
 
     def step(self, snapshot: Snapshot) -> Outcome:
+        snapshot = replace(snapshot, samples=snapshot.samples[:, : self._settings.snapshot.samples])
         progress, standings = self._progress, self._landmarks.standings
         herald = self._herald(snapshot.time)
         for gap in snapshot.gaps:

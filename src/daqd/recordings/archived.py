@@ -76,7 +76,7 @@ class ArchivedLife:
             self._rows = asked_for(channels, columns, recorded.channels) if channels else range(len(columns))
         self.stream = replace(
             recorded,
-            source="replay",
+            source="simulated" if recorded.source == "simulated" else "replay",
             channels=tuple(recorded.channels[row] for row in self._rows),
             range_g=tuple(recorded.range_g[row] for row in self._rows),
         )
