@@ -38,7 +38,7 @@ def test_gain_and_offset_change_nothing(gain):
 
 
 def test_impacts_are_found_under_strong_tones():
-    signal = damaged("outer") + tones(2, RATE_HZ, {hz: 10 for hz in range(700, 12_000, 1_130)})
+    signal = damaged("outer") + tones(2, RATE_HZ, dict.fromkeys(range(700, 12000, 1130), 10))
     assert diagnose(signal, RATE_HZ, 1752, "6205").fault == "outer"
 
 

@@ -47,28 +47,30 @@ def envelopes(spectrum: Spectrum, defect_hz: float, top_hz: float) -> Envelopes:
     count = spectrum.bins.shape[1]
     top = min(int(top_hz / spectrum.step_hz), count // 2)
     edges = _edges(count, int(3 * defect_hz / spectrum.step_hz))
-    bins = _some_segments(spectrum)
-    squares = _squared_envelopes([bins, _whitened(bins, defect_hz / spectrum.step_hz)], edges, top)
-    # The sum of the whitened bands stands for their whole span, at no further cost.
-    squares[-1] = squares[len(edges) : -1].sum(axis=0)
+    powers, variances = [], []
+    for bins in _some_segments(spectrum):
+        squares = _squared_envelopes([bins, _whitened(bins, 2 * defect_hz / spectrum.step_hz)], edges, top)
+        # The sum of the whitened bands stands for their whole span, at no further cost.
+        squares[-1] = squares[len(edges) : -1].sum(axis=0)
+        swings = _swings(squares)
+        powers.append(_power(swings, top))
+        variances.append([row @ row / len(row) for row in swings[len(edges) : -1]])
     spans = [(low * spectrum.step_hz, high * spectrum.step_hz) for low, high in edges]
     bands = [Band(*span, whitened) for whitened in (False, True) for span in spans]
     bands.append(Band(min(spans)[0], max(spans)[1]))
-    swings = _swings(squares)
-    whitened = swings[len(edges) : -1]
-    kurtosis = np.einsum("bsn,bsn->b", whitened, whitened).max() / whitened[0].size - 1
-    return Envelopes(bands, _power(swings, top), spectrum.step_hz, len(bins), float(kurtosis))
+    kurtosis = float(np.mean(variances, axis=0).max()) - 1
+    return Envelopes(bands, np.mean(powers, axis=0), spectrum.step_hz, len(powers), kurtosis)
 
 
 def envelope_spectrum(spectrum: Spectrum, band: Band | None = None) -> tuple[Floats, Floats]:
     """Frequencies in Hz and the depth at each, for one band: by default all but the lowest sixteenth."""
     low_hz, high_hz, whitened = Band(*band) if band else Band(spectrum.rate_hz / 32, spectrum.rate_hz / 2)
     low, high = round(low_hz / spectrum.step_hz), round(high_hz / spectrum.step_hz)
-    bins = _some_segments(spectrum)
-    source = _whitened(bins, bins.shape[1] / 64) if whitened else bins
-    squares = _squared_envelopes([source], [(low, high)], high - low)[:1]
-    depth = np.sqrt(_power(_swings(squares), high - low)[0])
-    return np.arange(len(depth)) * spectrum.step_hz, depth
+    powers = []
+    for bins in _some_segments(spectrum):
+        source = _whitened(bins, len(bins) / 32) if whitened else bins
+        powers.append(_power(_swings(_squared_envelopes([source], [(low, high)], high - low)[0]), high - low))
+    return np.arange(high - low) * spectrum.step_hz, np.sqrt(np.mean(powers, axis=0))
 
 
 def _edges(count: int, least: int) -> list[tuple[int, int]]:
@@ -89,7 +91,7 @@ def _whitened(bins: NDArray[np.complex64], floor_bins: float) -> NDArray[np.comp
     size = np.abs(bins)
     size += np.float32(1e-9 * size.max() + 1e-30)
     # The geometric mean of Rayleigh amplitudes is 0.75 of their RMS.
-    floor = moving_geometric_mean(np.log(size).mean(axis=0), max(36, int(2 * floor_bins))) / 0.75
+    floor = moving_geometric_mean(np.log(size), max(36, int(floor_bins))) / 0.75
     whitened: NDArray[np.complex64] = bins * (1 / np.maximum(size / TONE_LIMIT, floor))
     return whitened
 
@@ -97,13 +99,13 @@ def _whitened(bins: NDArray[np.complex64], floor_bins: float) -> NDArray[np.comp
 def _squared_envelopes(
     sources: Sequence[NDArray[np.complex64]], edges: Sequence[tuple[int, int]], top: int
 ) -> Floats:
-    """Shaped (each source's bands and one spare, segments, samples), with no aliasing below bin `top`."""
+    """Shaped (each source's bands and one spare, samples), with no aliasing below bin `top`."""
     length = fft.next_fast_len(max(top, *(high - low for low, high in edges)) + top, real=True)
-    pieces = [source[:, low:high] for source in sources for low, high in edges]
-    squares = np.empty((len(pieces) + 1, len(pieces[0]), length), np.float32)
+    pieces = [source[low:high] for source in sources for low, high in edges]
+    squares = np.empty((len(pieces) + 1, length), np.float32)
     shifted = np.zeros(squares[:-1].shape, np.complex64)
     for row, piece in zip(shifted, pieces, strict=True):
-        row[:, : piece.shape[1]] = piece
+        row[: len(piece)] = piece
     np.abs(fft.ifft(shifted, norm="forward", overwrite_x=True), out=squares[:-1])
     squares[:-1] *= squares[:-1]
     return squares
@@ -121,5 +123,5 @@ def _swings(squares: Floats) -> Floats:
 
 
 def _power(swings: Floats, top: int) -> Floats:
-    power: Floats = (np.abs(fft.rfft(swings, norm="forward")[..., :top]) ** 2).mean(axis=1)
+    power: Floats = np.abs(fft.rfft(swings, norm="forward")[..., :top]) ** 2
     return power

@@ -52,7 +52,8 @@ def is_overtone(hz: float, depth: float, power: Floats, step_hz: float) -> bool:
 
 def _power_at(hz: Floats, power: Floats, step_hz: float) -> Floats:
     below = np.minimum(hz / step_hz, len(power) - 2).astype(np.intp)
-    return np.add(power[below], power[below + 1])
+    pairs: Floats = power[below] + power[below + 1]
+    return pairs
 
 
 def shaft_strayed_to(hz: float, spectrum: Spectrum, shaft_hz: float) -> bool:

@@ -20,7 +20,7 @@ from daqd.features.lookalikes import (
 )
 from daqd.features.shaft import shaft_among
 from daqd.features.spectrum import Spectrum
-from daqd.signals import Doubles, Floats
+from daqd.signals import Doubles
 
 SPEED_DOUBT = 0.06
 """How far from the stated speed the shaft is looked for."""
@@ -104,9 +104,7 @@ class Evidence:
 
 def leaders(combs: Iterable[Comb]) -> tuple[Comb | None, Comb | None]:
     """The strongest comb, and another part's if it comes close."""
-    best: dict[str, Comb] = {}
-    for comb in sorted(combs, key=lambda comb: -comb.strength):
-        best.setdefault(comb.part, comb)
+    best = _best(combs)
     strongest = max((comb.strength for comb in best.values()), default=0)
     # The outer race's rate is a multiple of the cage's, so a knocking cage fills that comb too.
     if "cage" in best and best["cage"].strength * CAGE_FACTOR >= RIVAL * strongest:
@@ -115,6 +113,14 @@ def leaders(combs: Iterable[Comb]) -> tuple[Comb | None, Comb | None]:
     ranked = [comb for comb in ranked if not any(_outdone(comb, other) for other in ranked)]
     first, rival, *_ = *ranked, None, None
     return first, rival
+
+
+def _best(combs: Iterable[Comb]) -> dict[str, Comb]:
+    """Each part's strongest comb, the strongest first."""
+    best: dict[str, Comb] = {}
+    for comb in sorted(combs, key=lambda comb: -comb.strength):
+        best.setdefault(comb.part, comb)
+    return best
 
 
 def _outdone(comb: Comb, other: Comb) -> bool:
@@ -181,12 +187,14 @@ def _significant(
             place=place,
             **{name: column.item(place) for name, column in combs._asdict().items()},
         )
-        if comb.strength >= FAINT and not _is_lookalike(comb, found.power[row], found.step_hz, speed_hz):
+        if comb.strength >= FAINT:
             significant.append(comb)
-    return tuple(significant)
+    false = [part for part, comb in _best(significant).items() if _is_lookalike(comb, found, speed_hz)]
+    return tuple(comb for comb in significant if comb.part not in false)
 
 
-def _is_lookalike(comb: Comb, power: Floats, step_hz: float, speed_hz: float) -> bool:
+def _is_lookalike(comb: Comb, found: Envelopes, speed_hz: float) -> bool:
+    power, step_hz = found.power[comb.place % len(found.bands)], found.step_hz
     if comb.part == "cage":
         return False
     # A ball's spin does lie at half its rate of impacts, but then the cage's sidebands show too.
