@@ -40,7 +40,9 @@ def test_train_writes_a_model_that_records_its_data(daqd, manifest):
 
 
 def test_a_manifest_from_a_spreadsheet_gives_the_same_model(daqd, manifest, tmp_path):
-    header, *rows = manifest.read_text().replace(",1,8000,", ",1.0,8000.0,").replace(",", ";").splitlines()
+    header, *rows = (
+        manifest.read_text().replace(",1,8000,", ",1.0,8 000.0 Hz,").replace(",", ";").splitlines()
+    )
     rows = [row.replace("none;", "Normal;-").replace("outer", "Outer race") for row in rows]
     rows[1::2] = [row.replace("b", "B").replace("small", "SMALL ") for row in rows[1::2]]
     (tmp_path / "elsewhere").mkdir()
@@ -58,7 +60,8 @@ def test_a_manifest_from_a_spreadsheet_gives_the_same_model(daqd, manifest, tmp_
         ("3.npy", "lost.npy", "line 5: "),
         ("3.npy,1", "3.npy,7", "line 5: "),
         ("3.npy,1,8000", "3.npy,1,fast", "line 5: rate_hz: 'fast' is not a number"),
-        ("3.npy,1,8000", "3.npy,1,-1", "line 5: rate_hz must be above 0"),
+        ("3.npy,1,8000", "3.npy,1,-1", "line 5: rate_hz must be at least 100"),
+        ("3.npy,1,8000", "3.npy,1,8.000", "line 5: rate_hz: '8.000' is ambiguous"),
         ("3.npy,1,8000", "3.npy,1,", "line 5: "),
         ("3.npy,1,8000", "3.npy,1,8000000", "line 5: 16000 samples are too few"),
         ("3.npy,1,8000,inner", "3.npy,1,8000,", "line 5: fault is empty"),

@@ -9,7 +9,7 @@ from daqd.errors import InputError
 from daqd.models.classifier import Verdict
 from daqd.training.modelfile import load_model, save_model
 from daqd.training.train import train
-from tests.training.bearings import RATE_HZ, records, vibration
+from tests.training.bearings import RATE_HZ, RPM, records, vibration
 
 FORMATS = Path(__file__).parents[1] / "formats"
 SAMPLE = (FORMATS / "hhmm-1.model").read_bytes()
@@ -19,7 +19,7 @@ SAMPLE = (FORMATS / "hhmm-1.model").read_bytes()
 def test_the_stored_samples_still_classify(method):
     model = load_model(FORMATS / f"{method}-1.model")
     assert model.classify(vibration("inner", 2100, 9), RATE_HZ) == Verdict("inner", "large", 1.0)
-    assert model.classify(vibration("outer", 800, 9), RATE_HZ) == Verdict("outer", None, 1.0)
+    assert model.classify(vibration("outer", 800, 9), RATE_HZ, RPM) == Verdict("outer", None, 1.0)
 
 
 @pytest.mark.parametrize("method", ["chmm", "hhmm"])

@@ -78,6 +78,10 @@ def test_a_signal_unlike_the_training_data_is_unclear(model, signal):
     assert model.classify(signal, RATE_HZ) == UNCLEAR
 
 
+def test_impacts_on_a_strange_machine_name_nothing_without_its_speed(model):
+    assert model.classify(vibration("outer", 800, 9), RATE_HZ) == UNCLEAR
+
+
 def test_a_signal_that_is_half_one_fault_and_half_another_is_unclear(model):
     halves = np.concatenate([vibration("inner", 1200, 9), vibration("outer", 2600, 9)])
     assert model.classify(halves, RATE_HZ) == UNCLEAR

@@ -12,7 +12,8 @@ from daqd.signals import Doubles
 SMALLEST, LARGEST = 2, 30
 _POINTS_PER_SYMBOL = 10
 """With fewer, the distortion falls only because each point gets a centre of its own."""
-_POINTS_PER_GROUP = 150
+_POINTS = 1500
+"""In all, unless there are very many groups."""
 
 
 def build_codebook(
@@ -20,7 +21,9 @@ def build_codebook(
 ) -> Doubles:
     """The centres, (symbols, D), of normalised (T, D) points. Each group gets a like say."""
     members = [random.permutation(np.flatnonzero(groups == group)) for group in np.unique(groups)]
-    points = points[np.concatenate([numbers[:_POINTS_PER_GROUP] for numbers in members])]
+    points = points[
+        np.concatenate([numbers[: max(_POINTS // len(members), _POINTS_PER_SYMBOL)] for numbers in members])
+    ]
     largest = max(smallest, min(LARGEST, len(points) // _POINTS_PER_SYMBOL))
     # Each book grows from the last. Separate starts would differ by luck, and luck would fake jumps.
     books = [kmeans(points, smallest - 1, random)]

@@ -25,6 +25,8 @@ from daqd.models.selection import Selector
 from daqd.models.stored import Matrix, Stored, Vector
 from daqd.signals import Doubles
 
+_MOST_SYMBOLS = 100
+
 
 class Layer(Stored):
     labels: tuple[str | None, ...]
@@ -75,9 +77,8 @@ class Layer(Stored):
             codebook = build_codebook(points @ projection, groups, random)
         else:
             projection = projection @ _discriminants(Scatter.of(points @ projection, groups))
-            codebook = build_codebook(
-                points @ projection, groups, random, smallest=2 * (int(groups.max()) + 1)
-            )
+            smallest = min(2 * len(np.unique(groups)), _MOST_SYMBOLS)
+            codebook = build_codebook(points @ projection, groups, random, smallest)
         sequences = [nearest(example.piece.observations @ projection, codebook) for example in examples]
         children = [
             DiscreteHMM.fit(

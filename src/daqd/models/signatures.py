@@ -60,15 +60,13 @@ class Signatures(Stored):
         return cls(rpm=rpm, faults=faults)
 
     def heard(self, piece: Piece) -> list[str]:
-        """The faults whose rates are in the piece."""
+        """The faults whose rates are in the piece, unless another's lines are twice as high."""
         if piece.rhythm is None:
             return []
         heights = _widened(_at_speed(piece.rhythm, piece.rpm, self.rpm))
-        return [
-            name
-            for name, its in self.faults.items()
-            if np.interp(its.rate_hz, RATES_HZ, heights) > its.height
-        ]
+        found = {name: np.interp(its.rate_hz, RATES_HZ, heights) for name, its in self.faults.items()}
+        found = {name: height for name, height in found.items() if height > self.faults[name].height}
+        return [name for name, height in found.items() if 2 * height > max(found.values())]
 
 
 def _signature(bearings: list[Doubles], others: Doubles) -> Signature | None:

@@ -20,6 +20,8 @@ from daqd.models.stored import Stored
 UNCLEAR = Condition("unclear")
 MAX_PIECES = 5
 """A longer signal is judged on this many, spread over its length."""
+_SAME_RIG = 4.0
+"""Other bearings in the same mounting lie within about this many times the reach."""
 
 
 class Source(Stored):
@@ -69,6 +71,11 @@ class Model(Stored):
             signatures=Signatures.fit(examples),
         )
 
+    def __str__(self) -> str:
+        return f"<Model {self.recipe.method} at {self.rate_hz:g} Hz: {', '.join(map(str, self.classes))}>"
+
+    __repr__ = __str__
+
     def classify(self, signal: ArrayLike, rate_hz: float, rpm: float | None = None) -> Verdict:
         """Judge one channel, in g. Without `rpm`, the shaft is taken to turn as it did in training."""
         samples, rate_hz = real_array(signal, "the signal"), checked_rate(rate_hz)
@@ -93,7 +100,9 @@ class Model(Stored):
         if not self.familiarity.audible(piece):
             return UNCLEAR
         named, distance = self.recogniser.name(piece.observations), self.familiarity.distance(piece)
-        heard = self.signatures.heard(piece) if distance > CLOSE else []
+        # A rate in Hz means nothing on another machine, so far out both speeds must be known.
+        comparable = (piece.rpm and self.signatures.rpm) or distance <= _SAME_RIG * self.familiarity.reach
+        heard = self.signatures.heard(piece) if distance > CLOSE and comparable else []
         familiar = self.familiarity.reaches(distance, len(piece.observations))
         if familiar and (not heard or named.fault in heard):
             return named

@@ -1,6 +1,7 @@
 """One spelling for each label, so that a stray capital makes neither a new class nor a new bearing."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from daqd.errors import InputError
@@ -46,7 +47,7 @@ class Labels:
         return self._spelling("bearing_id", bearing_id)
 
     def _spelling(self, column: str, label: str) -> str:
-        text = " ".join(str(label).split())
+        text = " ".join(unicodedata.normalize("NFKC", str(label)).split()).removesuffix(".")
         if is_blank(text):
             raise InputError(
                 f"{column} is empty" + (": write `none` if healthy" if column == "fault" else "")

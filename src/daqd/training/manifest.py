@@ -52,9 +52,11 @@ def read_manifest(path: str | PathLike[str], root: str | PathLike[str] | None = 
 def _record(row: Row, folder: Path, place: str) -> Record:
     cells = row.cells
     file = _located(cells["file"], folder)
-    # Spreadsheets write the column number 2 as 2.0 or 2,00.
-    channel = "" if is_blank(cells["channel"]) else re.sub(r"^(\d+)[.,]0+$", r"\1", cells["channel"])
-    rate_hz = _positive(cells, "rate_hz")
+    # Spreadsheets write the column number 2 as 2.0, 2,00 or 2E+00.
+    channel = (
+        "" if is_blank(cells["channel"]) else re.sub(r"^(\d+)([.,]0+)?(E\+0+)?$", r"\1", cells["channel"])
+    )
+    rate_hz = _number(cells, "rate_hz", "hz", least=100)
 
     def read() -> Recording:
         recording = read_recording(file, rate_hz, channel or None)
@@ -68,7 +70,7 @@ def _record(row: Row, folder: Path, place: str) -> Record:
         fault=cells["fault"],
         severity=cells["severity"],
         bearing_id=cells["bearing_id"],
-        rpm=_positive(cells, "rpm"),
+        rpm=_number(cells, "rpm", "rpm", least=1),
         file=cells["file"],
         channel=channel,
         place=place,
@@ -86,13 +88,16 @@ def _located(name: str, folder: Path) -> Path:
     return file
 
 
-def _positive(cells: dict[str, str], column: str) -> float | None:
+def _number(cells: dict[str, str], column: str, unit: str, least: float) -> float | None:
     if is_blank(cell := cells.get(column, "")):
         return None
+    text = "".join(cell.lower().split()).removesuffix(unit)
+    if re.fullmatch(r"[1-9]\d?\.\d{3}", text):
+        raise InputError(f"{column}: {cell!r} is ambiguous: write {text.replace('.', '')} or {text}0")
     try:
-        number = parse_number(cell)
+        number = parse_number(text)
     except InputError as error:
         raise InputError(f"{column}: {error}") from error
-    if not 0 < number < 1e8:
-        raise InputError(f"{column} must be above 0 and below 1e8, not {cell}")
+    if not least <= number < 1e8:
+        raise InputError(f"{column} must be at least {least:g} and below 1e8, not {cell}")
     return number
