@@ -70,6 +70,13 @@ class Bench(Recorder):
         rough = np.diff(white[1], prepend=0) * np.reshape(hiss, (-1, 1))
         return (np.reshape(gain, (-1, 1)) * (rumble + shaft) + rough).astype(np.float32)
 
+    def stand(self, count, hum_g=0.0):
+        """The noise of the electronics alone."""
+        hum = hum_g * np.sin(2 * np.pi * 50 * np.arange(self.count) / RATE_HZ)
+        for _ in range(count):
+            self.feed((self.random.normal(0, 0.005, (2, self.count)) + hum).astype(np.float32))
+        return self
+
     def feed(self, samples, **details):
         self.seq += 1
         return self.step(Snapshot(samples, 60.0 * (self.seq - 1), 60.0, **details))

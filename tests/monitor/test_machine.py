@@ -1,8 +1,7 @@
-import numpy as np
 import pytest
 
 from benchmarks.healthy import healthy_life
-from tests.monitor.rigs import RATE_HZ, Bench, simulated
+from tests.monitor.rigs import Bench, simulated
 
 
 def test_a_stop_is_an_event_and_is_neither_scored_learned_nor_counted():
@@ -25,14 +24,28 @@ def test_the_worst_stage_is_kept_through_a_stop():
 
 
 def test_a_machine_that_has_not_started_teaches_nothing():
-    bench = Bench().run(15, gain=0.02, rpm=0).run(45)
+    bench = Bench().stand(15).run(45)
     assert set(bench.column("machine")[:15]) == {"stopped"}
     assert bench.column("stage").index("normal") == 46
     assert not bench.said("stage")
 
 
-def test_a_noisy_standstill_is_unlearned_when_the_machine_starts():
-    bench = Bench(rpm=[1770]).run(15, gain=0.3, rpm=0).run(45, gain=3)
+def test_a_faint_machine_is_scored_like_a_loud_one():
+    bench = (
+        Bench().run(100, gain=0.01).run(3, gain=0.02).run(3, gain=0.05).run(3, gain=0.2).run(1, gain=0.0005)
+    )
+    assert [bench.column("stage")[seq] for seq in (99, 102, 105, 108)] == [
+        "normal",
+        "degraded",
+        "failure",
+        "failure",
+    ]
+    assert bench.column("machine")[-1] == "stopped"
+
+
+@pytest.mark.parametrize(("rpm", "idle"), [([1_770], 0.3), ([], 0.03)])
+def test_a_noisy_standstill_is_unlearned_when_the_machine_starts(rpm, idle):
+    bench = Bench(rpm=rpm).run(15, gain=idle, rpm=0).run(45, gain=3)
     assert not bench.said("stage")
     assert "started only now" in bench.said("machine")[0].message
     assert bench.column("stage")[-1] == "normal"
@@ -43,10 +56,7 @@ def test_a_loud_first_snapshot_does_not_make_the_rest_a_stop():
 
 
 def test_mains_hum_is_a_note_and_does_not_hide_a_stop():
-    bench = Bench(rpm=[3000], samples=20_480).run(12, rpm=2_985)
-    hum = (0.2 * np.sin(2 * np.pi * 50 * np.arange(20_480) / RATE_HZ)).astype(np.float32)
-    for _ in range(3):
-        bench.feed(bench.signal(gain=0.02, rpm=0) + hum)
+    bench = Bench(rpm=[3000], samples=20_480).run(12, rpm=2_985).stand(3, hum_g=0.2)
     assert bench.column("machine")[-3:] == ["stopped"] * 3
     assert bench.column("sensor")[-3:] == ["ok"] * 3
     assert [(event.level, "50 Hz hum" in event.message) for event in bench.said("note")] == [

@@ -20,7 +20,7 @@ class MachineSettings(Section):
     bearing: str | None = "6307"
     """A catalogue name, or `count,element_mm,pitch_mm,angle_deg`."""
     stopped_g: float = Field(default=0.025, ge=0)
-    """Until a running level is known, the machine counts as stopped while every RMS is below this."""
+    """An RMS below this on every channel, with no resonance in the spectrum, is a standing machine."""
 
 
 class SnapshotSettings(Section):

@@ -20,6 +20,8 @@ STOPPED_DB = 15.0
 TRANSIENT_DB = 6.0
 IDLE_DB = 12.0
 """A level up to this far above `stopped_g` may turn out to have been a standing machine's."""
+BLIND_LEAP_DB = 20.0
+"""The leap from under `stopped_g` that is a start even though no shaft shows."""
 SETTLED = 3
 """Snapshots running after which a new speed or a lower level is taken as steady."""
 SPEED_EXPONENT = 3.0
@@ -145,7 +147,7 @@ class Tachometer(Part):
         rise_db = max(rises_db.values(), default=None)
         if _standing(readings, rise_db, rpm, settings):
             return Motion("stopped", here)
-        if rpm and there == here and self._was_idle(rises_db, settings):
+        if there == here and self._was_idle(rises_db, rpm, settings):
             points.append(Point(nominal_rpm=points[here].nominal_rpm))
             points[here] = Point(nominal_rpm=None, listed=False)
             return Motion("starting", len(points) - 1, rpm, was_idle=True)
@@ -209,12 +211,19 @@ class Tachometer(Part):
         speeds = [rpm for rpm in (self.new_rpm, *(point.rpm for point in points)) if rpm and rpm != here.rpm]
         return jump_db < 0 or any(rpm > here.rpm and _explains(rpm / here.rpm, jump_db) for rpm in speeds)
 
-    def _was_idle(self, rises_db: Mapping[str, float], settings: MachineSettings) -> bool:
+    def _was_idle(self, rises_db: Mapping[str, float], rpm: float | None, settings: MachineSettings) -> bool:
         """What has been learned so far was faint and never turned, and now every channel has leapt."""
         habit = self._habit(self.point)
-        if habit.shaft_shown or min(rises_db.values(), default=0) < IDLE_DB:
+        leap_db = min(rises_db.values(), default=0)
+        if habit.shaft_shown or leap_db < (IDLE_DB if rpm else BLIND_LEAP_DB):
             return False
-        return max(habit.levels_db.values()) < decibels(settings.stopped_g) + IDLE_DB
+        faint_db = decibels(settings.stopped_g) + (IDLE_DB if rpm else 0)
+        return self._sudden(habit) and max(habit.levels_db.values()) < faint_db
+
+    def _sudden(self, habit: Habit) -> bool:
+        """The level had not been on its way up."""
+        latest = {name: levels_db[-1] for name, levels_db in self.last_db.items() if name in habit.levels_db}
+        return all(level_db < habit.levels_db[name] + TRANSIENT_DB for name, level_db in latest.items())
 
 
 def _explains(speed_ratio: float, rise_db: float) -> bool:
@@ -230,6 +239,7 @@ def _standing(
     ):
         return False
     quiet = max(reading.motion_db for reading in readings.values()) < decibels(settings.stopped_g)
+    quiet = quiet and not any(reading.resonant for reading in readings.values())
     return quiet if rise_db is None else rise_db < -(TRANSIENT_DB if quiet else STOPPED_DB)
 
 

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from daqd.config.settings import Settings
-from daqd.features.levels import density_db
 from daqd.models.classifier import Classifier
 from daqd.monitor.herald import Herald
 from daqd.monitor.judge import Judge, Judgement
@@ -107,7 +106,7 @@ class Monitor:
         return Outcome(
             results=tuple(results),
             events=tuple(herald.events),
-            spectra_db={name: density_db(reading.spectrum) for name, reading in readings.items()},
+            spectra_db={name: reading.density_db for name, reading in readings.items()},
             top_hz=self._stream.rate_hz / 2,
             state={PROGRESS_KEY: progress.dump(), **self._changed_landmarks(), **self._judge.changes()},
             abnormal=any(signs and standings[name].threatened(signs) for name, (_, signs) in judged.items()),

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from daqd.features.levels import Levels, decibels, levels, velocity_mm_s
+from daqd.features.levels import Levels, decibels, density_db, levels, velocity_mm_s
 from daqd.features.spectrum import Spectrum, spectrum
 from daqd.features.ssa import singular_features
 from daqd.monitor.sensors import NEGLIGIBLE_G, mains_power, numeric, sensor_state
@@ -17,6 +17,7 @@ WINDOW = 10
 FRAME = 1024
 LEAST_FRAMES = 8
 LEAST_SAMPLES = 512
+HUMP_DB, SLOPE_DB = 5.0, 12.0
 USUAL_FRAMES = 0.8
 RMS = WINDOW
 """Index of the RMS in a profile, after the singular features."""
@@ -58,6 +59,20 @@ class Reading:
         total = float(self.spectrum.power.sum())
         share = 1 - sum(self.hum.values()) / total if total else 1
         return decibels(self.levels.rms_g * math.sqrt(max(share, 0)))
+
+    @cached_property
+    def density_db(self) -> Samples:
+        return density_db(self.spectrum)
+
+    @property
+    def resonant(self) -> bool:
+        """Whether a structure is ringing. Electronic noise is level or falls gently, apart from lone tones.
+
+        It looks between 3% and 60% of the band: above any hum, and below an anti-alias filter's edge.
+        """
+        bands_db = np.median(self.density_db[4:80].reshape(-1, 4), axis=1)
+        hump_db = (bands_db - np.minimum.accumulate(bands_db)).max()
+        return bool(hump_db >= HUMP_DB or np.ptp(bands_db) >= SLOPE_DB)
 
     def figures(self) -> dict[str, float]:
         """The fields of a result that need no baseline."""
