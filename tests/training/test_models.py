@@ -79,7 +79,9 @@ def test_a_signal_unlike_the_training_data_is_unclear(model, signal):
 
 
 def test_impacts_on_a_strange_machine_name_nothing_without_its_speed(model):
-    assert model.classify(vibration("outer", 800, 9), RATE_HZ) == UNCLEAR
+    humming = vibration("outer", 1650, 9, seconds=1) + 2 * np.sin(0.1 * np.arange(RATE_HZ))
+    assert model.classify(humming, RATE_HZ) == UNCLEAR
+    assert model.classify(humming, RATE_HZ, RPM).fault == "outer"
 
 
 def test_a_signal_that_is_half_one_fault_and_half_another_is_unclear(model):

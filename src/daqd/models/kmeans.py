@@ -21,7 +21,7 @@ def kmeans(points: Doubles, count: int, random: np.random.Generator) -> Doubles:
     """The (count, D) centres. They repeat if there are too few distinct points."""
     if len(points) > _MAX_POINTS:
         points = points[random.choice(len(points), _MAX_POINTS, replace=False)]
-    centres = points.mean(axis=0, keepdims=True)
+    centres: Doubles = points.mean(axis=0, keepdims=True)
     while len(centres) < count:
         centres = grown(points, centres, random)
     return centres
