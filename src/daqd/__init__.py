@@ -9,10 +9,20 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from daqd.bearings import Bearing as Bearing
     from daqd.errors import DaqdError as DaqdError
+    from daqd.features.multidomain import multidomain_features as multidomain_features
+    from daqd.features.ssa import component_correlation as component_correlation
+    from daqd.features.ssa import reconstruct as reconstruct
     from daqd.features.ssa import singular_spectrum as singular_spectrum
     from daqd.models.chmm import CHMM as CHMM
+    from daqd.models.classifier import Verdict as Verdict
+    from daqd.models.trained import Model as Model
     from daqd.monitor.diagnosis import Finding as Finding
     from daqd.monitor.diagnosis import diagnose as diagnose
+    from daqd.training.evaluation import evaluate as evaluate
+    from daqd.training.manifest import Record as Record
+    from daqd.training.modelfile import load_model as load_model
+    from daqd.training.modelfile import save_model as save_model
+    from daqd.training.train import train as train
 
 __version__ = "0.1.0"
 
@@ -21,8 +31,18 @@ _HOMES = {
     "CHMM": "daqd.models.chmm",
     "DaqdError": "daqd.errors",
     "Finding": "daqd.monitor.diagnosis",
+    "Model": "daqd.models.trained",
+    "Record": "daqd.training.manifest",
+    "Verdict": "daqd.models.classifier",
+    "component_correlation": "daqd.features.ssa",
     "diagnose": "daqd.monitor.diagnosis",
+    "evaluate": "daqd.training.evaluation",
+    "load_model": "daqd.training.modelfile",
+    "multidomain_features": "daqd.features.multidomain",
+    "reconstruct": "daqd.features.ssa",
+    "save_model": "daqd.training.modelfile",
     "singular_spectrum": "daqd.features.ssa",
+    "train": "daqd.training.train",
 }
 __all__ = sorted(_HOMES)
 
