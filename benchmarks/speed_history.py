@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
-from benchmarks.speed_kernels import Row, race
+from benchmarks.speed_kernels import Ratio, race
 from daqd.outcome import Outcome, Run
 from daqd.outputs.export.selection import Selection
 from daqd.outputs.export.tables import write_table
@@ -37,10 +37,10 @@ def rows(year_runs=YEAR_RUNS):
         table = []
         for work in usual:
             long_s, usual_s = race(long[work], usual[work], rounds=3)
-            table.append(Row(f"{work}, 25,000 minutes", "ten times 2,500", long_s, 10 * usual_s, LINEAR))
+            table.append(Ratio(f"{work}, 25,000 minutes", "ten times 2,500", long_s, 10 * usual_s, LINEAR))
             times = race(year[work], usual[work], rounds=3)
             table.append(
-                Row(f"{work}, the last of {year_runs} runs of 2,500", "that run alone", *times, None)
+                Ratio(f"{work}, the last of {year_runs} runs of 2,500", "that run alone", *times, None)
             )
         return table
 

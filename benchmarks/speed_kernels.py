@@ -23,7 +23,7 @@ from tests.models.references import as_hmmlearn
 MINUTE = 1_536_492
 
 
-class Row(NamedTuple):
+class Ratio(NamedTuple):
     work: str
     rival: str
     ours_s: float
@@ -82,8 +82,8 @@ def _minute(random):
     frames = centred()  # The rivals are spared this step, which our time includes.
     for name, rival, target in ("batched SVD", by_svd, 25), ("plain NumPy", by_lag_products, 3):
         np.testing.assert_allclose(ours(), rival(frames, 10), rtol=1e-4)
-        yield Row(work, name, *race(ours, lambda rival=rival: rival(frames, 10)), target)
-    yield Row(work, "reading its input once", *race(ours, minute.max), None)
+        yield Ratio(work, name, *race(ours, lambda rival=rival: rival(frames, 10)), target)
+    yield Ratio(work, "reading its input once", *race(ours, minute.max), None)
 
 
 def _other_shapes(random):
@@ -99,7 +99,7 @@ def _other_shapes(random):
             )
     timings.sort()
     for label, (_, shape, *seconds), target in ("worst", timings[0], 1), ("median", timings[17], 2):
-        yield Row(f"Singular values, {label} of 36 shapes ({shape})", "plain NumPy", *seconds, target)
+        yield Ratio(f"Singular values, {label} of 36 shapes ({shape})", "plain NumPy", *seconds, target)
 
 
 def _chmm(random):
@@ -114,7 +114,7 @@ def _chmm(random):
             partial(reference.score, joined[:length]),
         )
         np.testing.assert_allclose(ours(), rival(), rtol=1e-9)
-        yield Row(
+        yield Ratio(
             f"Forward pass, 3 x 2 full covariances, T = {length:,}", "hmmlearn", *race(ours, rival), target
         )
 
@@ -126,14 +126,18 @@ def _chmm(random):
         assert hmm.fit(joined, [20] * 300).monitor_.iter == 10
 
     logging.getLogger("hmmlearn").setLevel(logging.ERROR)
-    yield Row("Baum-Welch, 300 sequences of 20, 10 iterations", "hmmlearn", *race(ours, rival, rounds=2), 100)
+    yield Ratio(
+        "Baum-Welch, 300 sequences of 20, 10 iterations", "hmmlearn", *race(ours, rival, rounds=2), 100
+    )
 
 
 def _features(random):
     segments = sliding_window_view(random.standard_normal(120_000), 2400)[::1200]
     ours, rival = (partial(f, segments, 12_000) for f in (multidomain_features, features_by_scipy))
     np.testing.assert_allclose(ours(), rival(), rtol=1e-6, atol=1e-12)
-    return Row("The 45 features of 10 s at 12 kHz", "SciPy and python_speech_features", *race(ours, rival), 4)
+    return Ratio(
+        "The 45 features of 10 s at 12 kHz", "SciPy and python_speech_features", *race(ours, rival), 4
+    )
 
 
 if __name__ == "__main__":

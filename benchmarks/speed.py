@@ -1,0 +1,45 @@
+"""Every speed figure, each ratio from one run. It needs DAQD_DATA, Mosquitto and 15 quiet minutes.
+
+Usage: python -m benchmarks.speed
+"""
+
+import os
+import platform
+import re
+from pathlib import Path
+
+from benchmarks import speed_analysis, speed_daemon, speed_history, speed_kernels
+from benchmarks.speed_kernels import Ratio
+
+
+def duration(seconds):
+    unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
+    return f"{seconds * scale:.3g} {unit}"
+
+
+def cells(row):
+    if not isinstance(row, Ratio):
+        return row.trial, row.measured, "", "", row.target + ("" if row.met else ": MISSED")
+    ratio = row.rival_s / row.ours_s
+    target = "" if row.target is None else f"{row.target:g}x" + ("" if ratio >= row.target else ": MISSED")
+    return row.work, duration(row.ours_s), f"{row.rival}: {duration(row.rival_s)}", f"{ratio:.3g}x", target
+
+
+def main():
+    data = Path(os.environ["DAQD_DATA"])
+    name = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    processor = name[1] if name else platform.machine()
+    print(f"{processor}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    print("\n| Work | daqd | Rival | Ratio | Target |\n" + "|---" * 5 + "|")
+    for rows in (
+        speed_kernels.rows,
+        lambda: speed_analysis.rows(data),
+        speed_daemon.rows,
+        speed_history.rows,
+    ):
+        for row in rows():
+            print(f"| {' | '.join(cells(row))} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
