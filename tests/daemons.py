@@ -16,7 +16,7 @@ from daqd.service.client import NotRunningError, ask
 from daqd.storage.history import History
 from tests.outcomes import until
 
-PATIENCE_S = 25
+PATIENCE_S = 90
 """Generous, for a cold kernel cache on a loaded machine."""
 SIMULATED = ("source=simulated", "simulator.speed=1000000", "snapshot.samples=20480", "baseline.snapshots=20")
 """The simulated life as fast as it can be scored."""
@@ -55,12 +55,13 @@ class Daemon:
         self._listener.start()
         return self.start()
 
-    def __exit__(self, *_):
+    def __exit__(self, error, *_):
         self.kill()
         self._systemd.sendto(b"", "\0" + self._address)
         self._listener.join()
         self._systemd.close()
-        print(self.log()[-5000:])
+        if error:
+            print(self.log()[-5000:])
 
     def _listen(self):
         while notice := self._systemd.recv(4096):

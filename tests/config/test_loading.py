@@ -8,6 +8,7 @@ from daqd.config.loading import known_keys, load_settings
 from daqd.config.places import find_state_folder
 from daqd.config.settings import Settings
 from daqd.errors import ConfigError
+from tests.config import reference
 
 SHIPPED = Path(__file__).parents[2] / "config.yaml"
 fuzzing = settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=150)
@@ -83,6 +84,8 @@ rig: two
         ("channels: [{name: a}]", "channels.0.physical: is required"),
         ("rig: ../up", "cannot be a name"),
         ("rate_hz: yes", "plain number"),
+        ("# all commented out", "no settings in"),
+        ("rig: a\nrate_hz:\xa025600\nweb: {}", "no-break spaces"),
         ("rig:test", "a space after the colon"),
         ("mqtt:\n\thost: a", "line 2: not valid YAML"),
         ("rig: a\n---\nrig: b", "not valid YAML"),
@@ -146,7 +149,7 @@ def test_paths_start_at_the_file_or_for_set_at_the_working_folder(load, tmp_path
     assert (loaded.state_dir, loaded.diagnosis.model) == (tmp_path / "etc/here", tmp_path / "etc/m.json")
     assert load("state_dir: here", "state_dir=there").state_dir == tmp_path / "there"
     monkeypatch.setenv("STATE_DIRECTORY", "/var/lib/x")
-    assert load("").state_dir == Path("/var/lib/x")
+    assert load("rig: a").state_dir == Path("/var/lib/x")
     assert load("state_dir: here").state_dir == tmp_path / "etc/here"
 
 
@@ -211,3 +214,7 @@ def test_any_override_gives_settings_or_a_message(load, key, suffix, value):
         assert isinstance(load("", f"{'.'.join(key)}{suffix}={value}"), Settings)
     except ConfigError as error:
         assert "problem" in str(error)
+
+
+def test_the_reference_of_settings_is_current():
+    assert reference.PAGE.read_text() == reference.page(), "run `python -m tests.config.reference`"

@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import subprocess
 from contextlib import suppress
 
@@ -9,7 +10,9 @@ import pytest
 
 
 def _mount(*arguments):
-    return subprocess.run(["mount", *arguments], capture_output=True).returncode == 0
+    return (
+        shutil.which("mount") and subprocess.run(["mount", *arguments], capture_output=True).returncode == 0
+    )
 
 
 class Disk:

@@ -22,7 +22,9 @@ class Ring:
     def __init__(self, channels: int, capacity: int, rate_hz: float, start: int = 0) -> None:
         self.capacity = capacity
         self.written = start
-        """Samples per channel so far. A sample lies at its count modulo the capacity."""
+        """Samples per channel so far."""
+        self._origin = start
+        """The count that lies at index 0. It moves when the ring is empty, so spare room is never touched."""
         self._rate_hz = rate_hz
         self._samples = np.zeros((channels, capacity), np.float32)
         self._unread: deque[tuple[int, int, Block]] = deque()
@@ -39,6 +41,8 @@ class Ring:
         with self._changed:
             while not self._has_room(count):
                 self._drop_oldest()
+            if not self._unread:
+                self._origin = self.written
             to_end, wrapped = self._views(self.written, count)
             to_end[:] = block.samples[:, : to_end.shape[1]]
             wrapped[:] = block.samples[:, to_end.shape[1] :]
@@ -72,7 +76,7 @@ class Ring:
         return not self._unread or self.written + count - self._unread[0][0] <= self.capacity
 
     def _views(self, first: int, count: int) -> tuple[np.ndarray, np.ndarray]:
-        at = first % self.capacity
+        at = (first - self._origin) % self.capacity
         return self._samples[:, at : at + count], self._samples[:, : max(0, at + count - self.capacity)]
 
     def _drop_oldest(self) -> None:

@@ -2,13 +2,15 @@
 
 import signal
 import sys
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
+from shutil import get_terminal_size
+from textwrap import fill
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from daqd.errors import DaqdError
+from daqd.errors import DaqdError, UnavailableError
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -59,13 +61,10 @@ def demo(
 
 
 def _watch(settings: "Settings", subscription: "Subscription", daemon: "Popen[bytes]") -> None:
-    from contextlib import nullcontext
-
     from rich.console import Console
     from rich.live import Live
 
     from daqd.cli.demo_view import View
-    from daqd.errors import UnavailableError
     from daqd.service.client import ask
 
     console, view, url = Console(highlight=False), View(round(settings.simulator.minutes)), None
@@ -93,6 +92,6 @@ def _conclude(settings: "Settings", report: Path) -> None:
     history = History(journal_path(settings))
     for run in history.runs()[-1:]:
         if run.snapshots:
-            print(f"\n{conclusion(history, run.name)}", flush=True)
+            print(f"\n{fill(conclusion(history, run.name), get_terminal_size().columns)}", flush=True)
             write_run_report(report, history, run.name, ArchivedRun(archive_path(settings) / run.name).read)
             print(f"\nThe report of this simulated life: {report.absolute().as_uri()}")

@@ -42,7 +42,8 @@ class View:
         """Note a message, and give the lines to print for it: events, and some results when `plain`."""
         if topic.endswith("/event"):
             event = json.loads(payload)
-            if event["id"] not in self._events_seen:
+            housekeeping = (event["kind"], event["level"]) == ("storage", "info")
+            if event["id"] not in self._events_seen and not housekeeping:
                 self._events_seen.add(event["id"])
                 yield Text(f"minute {event['seq']:>4}  {event['message']}", _LEVEL_STYLES[event["level"]])
         elif topic.endswith("/result"):

@@ -139,6 +139,8 @@ def _parse(text: bytes, document: Document, key: Key) -> Any:
     except yaml.MarkedYAMLError as error:
         lines = sorted({mark.line + 1 for mark in (error.context_mark, error.problem_mark) if mark})
         problem = re.sub(r" '[^']{2,}'$", "", error.problem or "") if "<" not in str(error.problem) else ""
+        if error.problem_mark and "\xa0" in (error.problem_mark.buffer or ""):
+            problem = "the text has no-break spaces, as after pasting from a web page"
         raise ValueError(
             f"line {' to '.join(map(str, lines))}: not valid YAML ({problem or 'broken structure'}). "
             "Indent evenly with spaces, write `key: value`, and put text with punctuation in 'single quotes'"
@@ -161,10 +163,10 @@ class _Builder:
             raise ValueError(f"more than {MAX_VALUES} values or {MAX_DEPTH} levels, with aliases expanded")
         self.document.lines.setdefault(key, node.start_mark.line + 1)
         if isinstance(node, yaml.ScalarNode):
-            if not "".join(node.value.split()).isprintable():
+            if re.search(r"[\0-\x08\x0b-\x1f\x7f\ud800-\udfff]", node.value):
                 raise ValueError(
-                    f"line {node.start_mark.line + 1}: an invisible character. Retype the line, "
-                    "and put text with backslashes in 'single quotes'"
+                    f"line {node.start_mark.line + 1}: a control character. "
+                    "Put text with backslashes in 'single quotes'"
                 )
             return node.value if node.style else _plain_value(node.value)
         if isinstance(node, yaml.SequenceNode):

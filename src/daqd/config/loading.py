@@ -33,10 +33,9 @@ def load_settings(
 ) -> Settings:
     """Read `path`, else ./config.yaml, else the system's file. Raises `ConfigError`."""
     document = read_document(path, overrides, _DEFAULTS)
-    if not (document.path or overrides or simulate):
-        raise ConfigError(
-            f"no settings in ./config.yaml or {SYSTEM_FILE}. Name a file with -c, or try --simulate"
-        )
+    if not (document.lines or overrides or simulate):
+        searched = document.path or f"./config.yaml or {SYSTEM_FILE}"
+        raise ConfigError(f"no settings in {searched}. Name a file that has them with -c, or try --simulate")
     if simulate:
         document.values["source"] = "simulated"
     settings = _validated(document)

@@ -32,7 +32,7 @@ class Settings(Section):
     rate_hz: float = Field(default=25_600.0, ge=1_000, le=204_800)
     """Sample rate to ask the device for."""
     channels: tuple[ChannelSettings, ...] = Field(default=PAPER_CHANNELS, min_length=1, max_length=64)
-    """The accelerometers."""
+    """The accelerometers. By default `ch1` to `ch3`, on `SC1Mod1/ai0` to `ai2`."""
     ni: NiSettings = NiSettings()
     simulator: SimulatorSettings = SimulatorSettings()
     replay: ReplaySettings = ReplaySettings()

@@ -21,7 +21,7 @@ from daqd.service.control import ControlServer
 from daqd.service.inbox import Inbox
 from daqd.service.latch import Latch
 from daqd.service.pipeline import Pipeline
-from daqd.service.runs import begin_run, resume_run
+from daqd.service.runs import begin_run, event_now, resume_run
 from daqd.service.status import Commentary, current_status, log_event
 from daqd.service.systemd import Notifier
 from daqd.service.trip import Breach, LineDriver, Trip
@@ -30,6 +30,7 @@ from daqd.storage.journal import Journal
 
 log = logging.getLogger(__name__)
 
+RELEASE = "Only `daqd ack --trip` releases it."
 TICK_S = 0.5
 STOP_S = 2.0
 """What the reader and the scorer may take of the five seconds in which the daemon stops."""
@@ -112,6 +113,7 @@ class Daemon:
             self.inbox.post(partial(_fail, "the old run's threads did not stop"))
             raise DaqdError("the run could not be closed, so the daemon is restarting. Try again after that")
         self.pipeline = self._pipeline(begin_run(self.settings, self.journal, name))
+        self._recall_trip()
         self.publisher.wake()
         log.info("Run %s began", name)
 
@@ -126,6 +128,10 @@ class Daemon:
             log.info("%s", label)
         elif not settings.trip.armed:
             log.warning("No trip limit is set. Set trip.rms_g and trip.peak_g to protect the rig")
+        if self.trip.reason:
+            log.error("Tripped: %s. %s", self.trip.reason, RELEASE)
+        if settings.mqtt.host is None:
+            log.info("MQTT is off, since mqtt.host is null")
         if self.lines:
             self._workers.append(Worker("lines", self.lines.step, self.lines.finish))
         self._workers.append(Worker("control", self.control.step, self.control.finish))
@@ -133,8 +139,7 @@ class Daemon:
         self.publisher.start()
         stopping.callback(self.publisher.stop)
         stopping.callback(self._stop_workers)
-        if self.latch.damaged and self.trip.reason:
-            self._tripped(Breach(time.time(), None, self.trip.reason))
+        self.inbox.post(self._recall_trip)
         self.web.start()
         if self.web.url:
             log.info("The live page is at %s", self.web.url)
@@ -149,8 +154,10 @@ class Daemon:
         self.control.interrupt()
         self.pipeline.stop(STOP_S)
         self.inbox.work(0)  # A trip in the last moment is still latched.
-        for worker in self._workers:
+        for worker in self._watched():
             worker.join(deadline)
+            if worker.running:
+                log.warning("The %s thread did not finish in time", worker.name)
 
     def _watched(self) -> list[Worker]:
         return [*self.pipeline.workers, *self._workers]
@@ -167,13 +174,19 @@ class Daemon:
         self._notifier.feed_watchdog(min(worker.progressed for worker in workers if worker.running))
 
     def _tripped(self, breach: Breach) -> None:
-        message = f"Trip: {breach.reason}. Only `daqd ack --trip` releases it."
+        message = f"Trip: {breach.reason}. {RELEASE}"
         seq = max((result.seq + 1 for result in self.journal.latest.values()), default=0)
         self.announce(
             self.pipeline.run.event(seq, breach.time, "trip", "alarm", message, channel=breach.channel)
         )
         if archive := self.pipeline.scorer.archive:
             archive.capture("trip", breach.time)
+
+    def _recall_trip(self) -> None:
+        """A trip that holds has an open alarm in the current run, whatever a crash or `new-run` did."""
+        if self.trip.reason and not any(event.kind == "trip" for event in self.journal.open_events()):
+            message = f"The rig is still tripped: {self.trip.reason}. {RELEASE}"
+            self.announce(event_now(self.journal, self.pipeline.run, "trip", "alarm", message))
 
     def _deliver_backlog(self) -> None:
         log.info("The source has ended. `daqd new-run` starts it again from the beginning")

@@ -17,7 +17,7 @@ class Latch:
     def __init__(self, folder: Path) -> None:
         self.path = folder / "trip.json"
         self.problem: str | None = None
-        self.damaged = False
+        self._damaged = False
         self._stored: bytes | None = None
 
     def peek(self) -> str | None:
@@ -33,7 +33,7 @@ class Latch:
         except FileNotFoundError:
             return None
         except (OSError, ValueError, KeyError, TypeError):
-            self.damaged = True
+            self._damaged = True
             return f"{self.path.name} was damaged, so an earlier trip cannot be ruled out"
         self._stored = content
         return reason
@@ -41,7 +41,7 @@ class Latch:
     def load(self) -> str | None:
         """`peek` for the daemon, which also replaces a damaged record and keeps the old one."""
         reason = self.peek()
-        if self.damaged:
+        if self._damaged:
             with suppress(OSError):
                 set_aside(self.path)
             self.store(reason)

@@ -3,12 +3,13 @@
 import faulthandler
 import logging
 import os
-from contextlib import ExitStack
 
+from daqd.acquisition.lock import hold_rig
 from daqd.config.settings import Settings
 from daqd.errors import DaqdError
 from daqd.service.folder import hold_folder
 from daqd.service.inbox import Inbox
+from daqd.service.memory import tune_allocator
 from daqd.service.systemd import start_logging
 
 log = logging.getLogger(__name__)
@@ -19,17 +20,13 @@ INTERNAL_ERROR = 70
 def serve(settings: Settings, inbox: Inbox) -> None:
     """Run the daemon, then end the process."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The matrices are tiny; idle BLAS threads only spin.
+    tune_allocator()
     faulthandler.enable()  # The watchdog's SIGABRT then logs where every thread stands.
     start_logging()
     code = 0
     try:
-        with ExitStack() as held:
-            held.enter_context(hold_folder(settings.state_dir))
-            if settings.source == "ni":
-                from daqd.acquisition.lock import hold_rig
-
-                held.enter_context(hold_rig(settings))
-            from daqd.service.daemon import Daemon
+        with hold_folder(settings.state_dir), hold_rig(settings):
+            from daqd.service.daemon import Daemon  # NumPy must load after the settings above.
 
             Daemon(settings, inbox).run()
     except DaqdError as error:

@@ -1,12 +1,14 @@
 """Beginning and resuming runs."""
 
 import json
+import os
 import time
+from contextlib import suppress
 from itertools import chain, count
 
 from daqd.config.loading import archive_path, journal_path
 from daqd.config.settings import Settings
-from daqd.errors import InputError
+from daqd.errors import InputError, UnavailableError
 from daqd.names import checked_name
 from daqd.outcome import Outcome, Run
 from daqd.payloads import Event, EventKind, Level
@@ -59,6 +61,12 @@ def resume_run(settings: Settings, journal: Journal) -> Run:
 
 
 def begin_run_without_daemon(settings: Settings, wanted: str | None) -> dict[str, str | None]:
+    with suppress(OSError, KeyError):
+        if settings.state_dir.stat().st_uid != os.geteuid():  # Our files would shut the daemon out.
+            owner = settings.state_dir.owner()
+            raise UnavailableError(
+                f"the daemon is not running. Start it, or use `sudo -u {owner} daqd new-run`"
+            )
     with hold_folder(settings.state_dir), Journal(journal_path(settings)) as journal:
         old = journal.current_run()
         run = begin_run(settings, journal, unused_name(settings, journal, wanted))

@@ -12,6 +12,7 @@ from daqd.config.settings import Settings
 from daqd.models.classifier import Classifier
 from daqd.monitor.monitor import Monitor
 from daqd.outcome import Outcome, Run
+from daqd.service.memory import return_free_memory
 from daqd.signals import Snapshot, Stream
 from daqd.storage.archive import Archive
 from daqd.storage.journal import Journal
@@ -58,6 +59,7 @@ class Scorer:
         """Do a moment's work. False once the reader has finished and all that it read is scored."""
         if not self.warm:
             Monitor.warm_up()
+            return_free_memory()
             self.warm = True
             return True
         finished = self._reader.finished
@@ -93,8 +95,8 @@ class Scorer:
         opened.archive.keep(seq, whole)
         scored = replace(whole, samples=whole.samples[:, : self._settings.snapshot.samples])
         outcome = opened.monitor.step(scored)
+        opened.archive.judged(seq, outcome)  # First, so that no crash leaves a warning without its capture.
         self._record(self._run, outcome)
-        opened.archive.judged(seq, outcome)
         self.samples_lost += sum(gap.samples or 0 for gap in whole.gaps)
         if scored.samples.size:
             self.latest = opened.stream, scored

@@ -18,7 +18,7 @@ BEAT_S = 0.5
 
 class Breach(NamedTuple):
     time: float
-    channel: str | None
+    channel: str
     reason: str
 
 
