@@ -28,7 +28,7 @@ SLIP = 0.015
 BLIND_SLIP = 0.04
 """How far a defect's rate may lie from the geometry's when the shaft was found, and when it was not."""
 LEAST_SCORE = 16.0
-"""It takes two strong lines or more to reach this. Gaussian noise makes a comb in about 1 record of 5,000."""
+"""It takes two strong lines or more to reach this. docs/accuracy.md says how rarely noise does."""
 LEAST_KNOCKS = 5
 """A few stray knocks make a comb too, but n of them lift it to about n times the mean power at most."""
 DEEP_SURPRISE = 20.0
