@@ -49,7 +49,7 @@ class Disk:
         if self._real:
             assert _mount("-o", f"remount,{'rw' if writable else 'ro'}", self.folder)
             return
-        if os.geteuid() == 0:
-            pytest.skip("root ignores file modes, and may not mount here")
         for path in self.folder.rglob("*"):
             path.chmod(path.stat().st_mode & ~0o222 | 0o200 * writable)
+        if not writable and os.access(self.folder / "state", os.W_OK):
+            pytest.skip("this user ignores file modes, and may not mount")
