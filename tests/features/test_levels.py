@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal, stats
 
-from daqd.features.comb import comb_surprise
+from daqd.features.faint_harmonics import comb_surprise
 from daqd.features.levels import density_db, levels, velocity_mm_s
 from daqd.features.spectrum import spectrum
 

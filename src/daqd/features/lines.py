@@ -62,7 +62,12 @@ def find_lines(power: Floats, averages: int, step_hz: float, floor_bins: int) ->
     larger, smaller = np.sqrt(main - 1), np.sqrt(np.maximum(other - 1, 0))
     shift = np.copysign(smaller / (larger + smaller), right[row, at] - left[row, at])
     excess = larger**2 + smaller**2
-    chance = special.gammaincc(2 * averages, averages * (main + other))
-    return Lines(
-        row, (at + 1 + shift) * step_hz, excess * noise, 10 * np.log10(excess), -np.log(chance + 1e-300)
-    )
+    unlikely = surprise(2 * averages, averages * (main + other))
+    return Lines(row, (at + 1 + shift) * step_hz, excess * noise, 10 * np.log10(excess), unlikely)
+
+
+def surprise(count: int, total: Doubles) -> Doubles:
+    """Minus the log of the chance that `count` bins of noise, each of mean 1, add up to `total` or more."""
+    if count == 2:  # The usual case has a closed form, which is ten times quicker.
+        return total - np.log1p(total)
+    return np.asarray(-np.log(special.gammaincc(count, total) + 1e-300))

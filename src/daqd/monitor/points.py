@@ -4,7 +4,7 @@ import math
 import statistics
 from collections.abc import Sequence
 
-from daqd.features.comb import comb_surprise
+from daqd.features.faint_harmonics import comb_surprise
 from daqd.features.shaft import Shaft, find_shaft
 from daqd.features.spectrum import Spectrum
 from daqd.monitor.stored import Part

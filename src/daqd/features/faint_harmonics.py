@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
+from daqd.features.lines import surprise
 from daqd.features.shaft import LEAST_TURNS
 from daqd.features.spectrum import Spectrum
 
@@ -34,5 +35,5 @@ def comb_surprise(spectra: Sequence[Spectrum], hz: float, tolerance: float) -> f
     speeds = np.arange(first * (1 - tolerance), first * (1 + tolerance), 1 / (2 * HARMONICS[-1]))
     ratios = power[:, np.rint(np.outer(speeds, HARMONICS)).astype(int)] / floor[:, None]
     total = np.minimum(ratios, MOST_RATIO).sum(axis=(0, 2)).max()
-    chance = special.gammaincc(len(spectra) * len(HARMONICS) * averages, total * averages)
-    return -math.log(chance * len(speeds) + 1e-300)
+    count = len(spectra) * len(HARMONICS) * averages
+    return float(surprise(count, total * averages)) - math.log(len(speeds))
