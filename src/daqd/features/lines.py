@@ -68,6 +68,4 @@ def find_lines(power: Floats, averages: int, step_hz: float, floor_bins: int) ->
 
 def surprise(count: int, total: Doubles) -> Doubles:
     """Minus the log of the chance that `count` bins of noise, each of mean 1, add up to `total` or more."""
-    if count == 2:  # The usual case has a closed form, which is ten times quicker.
-        return total - np.log1p(total)
     return np.asarray(-np.log(special.gammaincc(count, total) + 1e-300))
