@@ -4,7 +4,7 @@ import json
 import os
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +58,7 @@ def ask(folder: Path, command: str, timeout_s: float = 20.0, **arguments: Any) -
 def _not_running(folder: Path) -> str:
     message = f"the daemon is not running on {folder}, so nothing is being watched"
     for source, option in zip(STAND_INS, ("--simulate", "--set source=replay"), strict=True):
-        if (folder / source / SOCKET_NAME).is_socket():
+        with suppress(OSError):
+            (folder / source / SOCKET_NAME).stat()
             message += f". For the {source} one, add {option}"
     return message
