@@ -1,4 +1,4 @@
-"""The docs' examples run. A `text` block holds what needs a rig, root or hours; its daqd commands must parse."""
+"""The docs' examples run. `text` blocks hold what needs a rig, root or hours; their commands must parse."""
 
 import os
 import re

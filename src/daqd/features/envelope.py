@@ -16,8 +16,6 @@ from daqd.features.lines import moving_geometric_mean
 from daqd.features.spectrum import Spectrum, taper
 from daqd.signals import Floats
 
-MOST_SEGMENTS = 4
-"""More would sharpen the floor, but lines that need more are too faint to name."""
 TONE_LIMIT = 3.0
 """Whitening cuts every bin down to this many times the amplitude of the floor."""
 
@@ -48,7 +46,7 @@ def envelopes(spectrum: Spectrum, defect_hz: float, top_hz: float) -> Envelopes:
     top = min(int(top_hz / spectrum.step_hz), count // 2)
     edges = _edges(count, int(3 * defect_hz / spectrum.step_hz))
     powers, variances = [], []
-    for bins in _some_segments(spectrum):
+    for bins in spectrum.bins:
         squares = _squared_envelopes([bins, _whitened(bins, 2 * defect_hz / spectrum.step_hz)], edges, top)
         # The sum of the whitened bands stands for their whole span, at no further cost.
         squares[-1] = squares[len(edges) : -1].sum(axis=0)
@@ -67,7 +65,7 @@ def envelope_spectrum(spectrum: Spectrum, band: Band | None = None) -> tuple[Flo
     low_hz, high_hz, whitened = Band(*band) if band else Band(spectrum.rate_hz / 32, spectrum.rate_hz / 2)
     low, high = round(low_hz / spectrum.step_hz), round(high_hz / spectrum.step_hz)
     powers = []
-    for bins in _some_segments(spectrum):
+    for bins in spectrum.bins:
         source = _whitened(bins, len(bins) / 32) if whitened else bins
         powers.append(_power(_swings(_squared_envelopes([source], [(low, high)], high - low)[0]), high - low))
     return np.arange(high - low) * spectrum.step_hz, np.sqrt(np.mean(powers, axis=0))
@@ -81,10 +79,6 @@ def _edges(count: int, least: int) -> list[tuple[int, int]]:
         (low, low + width) for low in np.linspace(count // 8, count - width, steps + 1, dtype=int).tolist()
     ]
     return edges + [(low, 4 * low) for low in (count // 16, count // 48) if least <= 3 * low]
-
-
-def _some_segments(spectrum: Spectrum) -> NDArray[np.complex64]:
-    return spectrum.bins[:: -(-len(spectrum.bins) // MOST_SEGMENTS)]
 
 
 def _whitened(bins: NDArray[np.complex64], floor_bins: float) -> NDArray[np.complex64]:

@@ -21,7 +21,7 @@ def comb_surprise(spectra: Sequence[Spectrum], hz: float, tolerance: float) -> f
 
     The channels are pooled. It is 0 for a record too short to resolve the harmonics.
     """
-    first, averages = hz / spectra[0].step_hz, len(spectra[0].bins)
+    first, averages = hz / spectra[0].step_hz, spectra[0].averages
     reach = max(FLOOR_BINS // 2, round(first / 3))
     if first < LEAST_TURNS or HARMONICS[-1] * first * (1 + tolerance) + reach >= len(spectra[0].power):
         return 0.0

@@ -64,7 +64,7 @@ def find_shaft(spectra: Sequence[Spectrum], low_hz: float, high_hz: float) -> Sh
     if high_hz < LEAST_TURNS * step_hz or power.shape[1] < 2 * LEAST_TURNS:
         return None
     floor_bins = max(36, int(math.sqrt(low_hz * high_hz) / step_hz))
-    lines = find_lines(power, len(spectra[0].bins), step_hz, floor_bins)
+    lines = find_lines(power, spectra[0].averages, step_hz, floor_bins)
     return shaft_among(lines, step_hz, low_hz, high_hz)
 
 

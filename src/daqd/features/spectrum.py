@@ -1,7 +1,7 @@
 """One Fourier transform per channel, shared by band levels, velocity, shaft speed and envelope analysis."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +13,18 @@ SEGMENT_S = 5.0
 """Longer segments gain nothing: a shaft's speed wanders by more than their resolution."""
 TAPER = 0.05
 """Share of a segment that is faded at each end, so that strong tones do not leak into quiet bands."""
+KEPT_SEGMENTS = 4
+"""Segments whose phases are kept for the envelope. Lines that need more are too faint to name."""
 
 
 @dataclass(frozen=True)
 class Spectrum:
-    """Transforms of a signal's segments, shaped (segments, bins). Squared magnitudes sum to the variance."""
-
+    power: Doubles
+    """Mean power in each bin over all segments, in g². It sums to the variance."""
+    averages: int
+    """How many segments that is."""
     bins: NDArray[np.complex64]
+    """Transforms of a few segments spread over the signal, shaped (segments, bins)."""
     rate_hz: float
     length: int
     """Samples in a segment."""
@@ -27,14 +32,6 @@ class Spectrum:
     @property
     def step_hz(self) -> float:
         return self.rate_hz / self.length
-
-    @cached_property
-    def power(self) -> Doubles:
-        """Mean power in each bin, in g²."""
-        parts = self.bins.view(np.float32)
-        squares = np.einsum("sb,sb->b", parts, parts).astype(np.float64)
-        power: Doubles = (squares[0::2] + squares[1::2]) / len(parts)
-        return power
 
 
 @lru_cache(maxsize=8)
@@ -50,9 +47,20 @@ def spectrum(signal: Floats, rate_hz: float) -> Spectrum:
     """Cut a finite signal into equal segments of a fast length, spread from its first sample to its last."""
     count = max(1, round(len(signal) / (SEGMENT_S * rate_hz)))
     length = fft.prev_fast_len(len(signal) // count, real=True)
-    segments = np.empty((count, length), np.float32)
-    for segment, start in zip(segments, np.linspace(0, len(signal) - length, count).astype(int), strict=True):
+    starts = np.linspace(0, len(signal) - length, count).astype(int)
+    batches = -(-count // KEPT_SEGMENTS)
+    squares = np.zeros(2 * (length // 2 + 1))
+    for batch in reversed(range(batches)):
+        bins = _transformed(signal, starts[batch::batches], length)
+        squares += np.einsum("sb,sb->b", bins.view(np.float32), bins.view(np.float32))
+    return Spectrum((squares[0::2] + squares[1::2]) / count, count, bins, rate_hz, length)
+
+
+def _transformed(signal: Floats, starts: NDArray[np.int_], length: int) -> NDArray[np.complex64]:
+    segments = np.empty((len(starts), length), np.float32)
+    for segment, start in zip(segments, starts, strict=True):
         piece = signal[start : start + length]
         np.subtract(piece, piece.mean(), out=segment, casting="same_kind")
         segment *= taper(length)
-    return Spectrum(fft.rfft(segments), rate_hz, length)
+    bins: NDArray[np.complex64] = fft.rfft(segments)
+    return bins

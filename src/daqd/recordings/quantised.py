@@ -7,6 +7,9 @@ from numpy.typing import NDArray
 
 from daqd.signals import Doubles, Samples
 
+PIECE = 1 << 16
+"""Samples coded at a time, so that no copy of a whole minute is made in float64."""
+
 
 @dataclass(frozen=True)
 class Codes:
@@ -35,10 +38,15 @@ def as_codes(signal: Samples) -> Codes | None:
         counts, intercept = counts - shift, intercept + shift * slope
     if counts[-1] >= 1 << 15 or not np.array_equal((counts * slope + intercept).astype(np.float32), levels):
         return None
-    nearest = np.rint((signal - np.float32(intercept)) / np.float32(slope))
-    codes = np.clip(nearest, counts[0], counts[-1]).astype(np.int16)
-    exact = np.array_equal((codes * slope + intercept).astype(np.float32), signal)
-    return Codes(codes, slope, intercept) if exact else None
+    codes = np.empty(len(signal), np.int16)
+    for start in range(0, len(signal), PIECE):
+        piece, coded = signal[start : start + PIECE], codes[start : start + PIECE]
+        coded[:] = np.clip(
+            np.rint((piece - np.float32(intercept)) / np.float32(slope)), counts[0], counts[-1]
+        )
+        if not np.array_equal((coded * slope + intercept).astype(np.float32), piece):
+            return None
+    return Codes(codes, slope, intercept)
 
 
 def _line_through(counts: Doubles, levels: Samples, guess: float) -> tuple[float, float]:

@@ -19,14 +19,13 @@ INTERNAL_ERROR = 70
 
 def serve(settings: Settings, inbox: Inbox) -> None:
     """Run the daemon, then end the process."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The matrices are tiny; idle BLAS threads only spin.
     tune_allocator()
     faulthandler.enable()  # The watchdog's SIGABRT then logs where every thread stands.
     start_logging()
     code = 0
     try:
         with hold_folder(settings.state_dir), hold_rig(settings):
-            from daqd.service.daemon import Daemon  # NumPy must load after the settings above.
+            from daqd.service.daemon import Daemon  # NumPy must load after the allocator is tuned.
 
             Daemon(settings, inbox).run()
     except DaqdError as error:

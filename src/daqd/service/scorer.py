@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from daqd.acquisition.cutter import Cutter
 from daqd.acquisition.reader import Reader
@@ -93,13 +93,12 @@ class Scorer:
     def _score(self, opened: _Opened, whole: Snapshot) -> None:
         seq = opened.monitor.position[0]
         opened.archive.keep(seq, whole)
-        scored = replace(whole, samples=whole.samples[:, : self._settings.snapshot.samples])
-        outcome = opened.monitor.step(scored)
+        outcome = opened.monitor.step(whole)
         opened.archive.judged(seq, outcome)  # First, so that no crash leaves a warning without its capture.
         self._record(self._run, outcome)
         self.samples_lost += sum(gap.samples or 0 for gap in whole.gaps)
-        if scored.samples.size:
-            self.latest = opened.stream, scored
+        if whole.samples.size:
+            self.latest = opened.stream, whole
 
     def _record_archive_events(self, archive: Archive) -> None:
         if events := archive.drain_events():
