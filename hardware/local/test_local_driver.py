@@ -43,8 +43,8 @@ def test_whole_and_short_reads_keep_every_sample_on_its_channel(variable):
         read = [source.read()]
         variable("short_count").value = 7
         read += [source.read(), source.read()]
-    assert [block.samples.shape for block in read] == [(3, 2560), (3, 7), (3, 2560)]
-    expected = np.arange(2 * 2560 + 7) + np.arange(3)[:, None] / 4
+    assert [block.samples.shape for block in read] == [(3, 5121), (3, 7), (3, 5121)]
+    expected = np.arange(2 * 5121 + 7) + np.arange(3)[:, None] / 4
     np.testing.assert_array_equal(np.hstack([block.samples for block in read]), expected)
     assert variable("open_tasks").value == 0
 
@@ -61,7 +61,7 @@ def test_a_warning_costs_no_samples(variable, caplog):
     with closing(ni.NiSource(SETTINGS)) as source:
         opened(source)
         variable("read_status").value = 200011
-        assert source.read().samples.shape == (3, 2560)
+        assert source.read().samples.shape == (3, 5121)
     assert "Stand-in warning" in caplog.text
 
 

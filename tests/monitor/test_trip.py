@@ -16,7 +16,7 @@ def quiet():
     return np.random.default_rng(0).normal(0, 0.5, (2, 2 * SECOND)).astype(np.float32)
 
 
-def first_breach(samples, block=2560, **limits):
+def first_breach(samples, block=5120, **limits):
     """Seconds of samples until the trip, its channel and its reason."""
     check = LimitCheck(TripSettings(**limits), STREAM)
     for first in range(0, samples.shape[1], block):
@@ -25,12 +25,12 @@ def first_breach(samples, block=2560, **limits):
     return None
 
 
-@given(step=st.integers(0, SECOND), block=st.integers(256, 2561))
+@given(step=st.integers(0, SECOND), block=st.integers(256, 5121))
 def test_a_step_past_the_limit_trips_within_half_a_second(step, block):
     samples = quiet()
     samples[1, step:] *= 12
     time, channel, reason = first_breach(samples, block, rms_g=5)
-    assert 0.2 < time - step / RATE_HZ <= 0.45
+    assert 0.15 < time - step / RATE_HZ <= 0.5
     assert channel == "b"
     assert "over the limit of 5 g" in reason
 

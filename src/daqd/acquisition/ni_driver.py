@@ -23,7 +23,8 @@ from daqd.signals import DriverFlag, Samples, Stream
 
 log = logging.getLogger(__name__)
 
-BLOCK_S = 0.1
+BLOCK_S = 0.2
+"""Each read costs about 2 ms of CPU over gRPC. Longer blocks would delay the trip past half a second."""
 TIMEOUT_S = 0.5
 BUFFER_S = 20
 WARNING_INTERVAL_S = 600

@@ -19,6 +19,10 @@ _OPTIONS = (
     ("grpc.enable_http_proxy", 0),
     ("grpc.enable_retries", 0),
     ("grpc.enable_channelz", 0),
+    # A fixed, wide window: probing for one wakes gRPC's threads several times for every read.
+    ("grpc.http2.bdp_probe", 0),
+    ("grpc.http2.lookahead_bytes", 16 * 2**20),
+    ("grpc.http2.max_frame_size", 2**22),
     ("grpc.max_receive_message_length", 64 * 2**20),
 )
 

@@ -10,8 +10,8 @@ class TripSettings(Section):
     """Trip when the RMS of any channel stays above this, in g; null for no limit."""
     peak_g: PositiveFloat | None = None
     """Trip when the peaks of any channel keep passing this, in g; null for no limit."""
-    persistence_s: float = Field(default=0.3, ge=0.1, le=10)
-    """How long a limit must be passed, in steps of 0.1 s. The default ignores a single knock."""
+    persistence_s: float = Field(default=0.25, ge=0.1, le=10)
+    """How long a limit must be passed, in steps of 50 ms. The default ignores a single knock."""
     line: str | None = None
     """NI digital line that is energised while the rig may run, such as `Dev1/port0/line7`."""
     heartbeat_line: str | None = None

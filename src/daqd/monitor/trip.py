@@ -5,7 +5,7 @@ import numpy as np
 from daqd.config.trip import TripSettings
 from daqd.signals import Samples, Stream
 
-WINDOW_S = 0.1
+WINDOW_S = 0.05
 RAIL = 0.99
 """Share of a channel's range from which a sample counts as clipped."""
 
