@@ -1,7 +1,8 @@
+import numpy as np
 import pytest
 
 from benchmarks.healthy import healthy_life
-from tests.monitor.rigs import Bench, simulated
+from tests.monitor.rigs import RATE_HZ, Bench, simulated
 
 
 def test_a_stop_is_an_event_and_is_neither_scored_learned_nor_counted():
@@ -62,6 +63,18 @@ def test_mains_hum_is_a_note_and_does_not_hide_a_stop():
     assert [(event.level, "50 Hz hum" in event.message) for event in bench.said("note")] == [
         ("info", True)
     ] * 2
+
+
+@pytest.mark.parametrize("ran_before", [0, 12])
+def test_hum_and_knocks_on_a_standing_machine_are_not_taken_for_another_speed(ran_before):
+    bench = Bench(baseline=5, rpm=[1_770, 3_000], samples=51_200).run(ran_before)
+    seconds = np.arange(51_200) / RATE_HZ
+    hum = sum(0.004 / h * np.sin(2 * np.pi * 50 * h * seconds) for h in (1, 2, 3))
+    knock = 3 * np.exp(-np.abs(seconds - 1) * 300) * np.sin(2 * np.pi * 3_000 * seconds)
+    for _ in range(8):
+        bench.feed((bench.random.normal(0, 0.005, (2, 51_200)) + hum + knock).astype(np.float32))
+    assert bench.column("machine")[ran_before:] == ["stopped"] * 8
+    assert not bench.run(10, rpm=2_985).said("stage")
 
 
 def test_the_speed_is_refined_from_the_signal():

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from daqd.config.analysis import MachineSettings
 from daqd.features.levels import decibels
 from daqd.monitor.points import POINT_TOLERANCE, Point, likeliest, nearest, shaft_rpm
-from daqd.monitor.readings import Reading
+from daqd.monitor.readings import KNOCKED, Reading
 from daqd.monitor.sensors import MAINS_HZ
 from daqd.monitor.stored import Part
 from daqd.payloads import Machine
@@ -35,6 +35,7 @@ SUSPECTED, UNSUSPECTED = 5.0, 16.0
 """How unlikely faint harmonics must be, in nepers, to name the point: with such a change, and without."""
 USUALLY, ALWAYS = 0.5, 0.9
 """Shares of the snapshots in which the shaft shows. The more often, the more its absence means."""
+HUM_TOLERANCE = 0.02
 MOST_POINTS = 32
 
 
@@ -52,6 +53,8 @@ class Habit(Part):
 
     snapshots: int = 0
     shaft_shown: int = 0
+    turned: bool = False
+    """The shaft has shown, and not just as hum might."""
     levels_db: dict[str, float] = {}  # noqa: RUF012
     """By channel: the lowest of the first levels, which then follows a fall slowly and a rise hardly."""
 
@@ -63,9 +66,10 @@ class Habit(Part):
             else 0.0
         )
 
-    def add(self, readings: Mapping[str, Reading], shaft_shown: bool) -> None:
+    def add(self, readings: Mapping[str, Reading], rpm: float | None) -> None:
         self.snapshots += 1
-        self.shaft_shown += shaft_shown
+        self.shaft_shown += rpm is not None
+        self.turned |= _turning(rpm)
         for name, reading in readings.items():
             level = self.levels_db.get(name, reading.motion_db)
             rise_db = reading.motion_db - level
@@ -108,7 +112,7 @@ class Tachometer(Part):
         if motion.machine == "steady":
             dead = self.dead(readings, settings)
             heard = {name: reading for name, reading in readings.items() if name not in dead}
-            self._habit(motion.point).add(heard, motion.rpm is not None)
+            self._habit(motion.point).add(heard, motion.rpm)
             for name, reading in heard.items():
                 self.last_db[name] = [*self.last_db.get(name, [])[1 - LAST_LEVELS :], reading.motion_db]
             if motion.rpm:
@@ -145,7 +149,8 @@ class Tachometer(Part):
         located = rpm is not None or hinted is not None
         rises_db = {} if there is None else self._habit(there).rises_db(readings)
         rise_db = max(rises_db.values(), default=None)
-        if _standing(readings, rise_db, rpm, settings):
+        expected_db = self._rise_elsewhere_db(readings, points, there) if rise_db is None else rise_db
+        if _standing(readings, expected_db, rpm, settings):
             return Motion("stopped", here)
         if there == here and self._was_idle(rises_db, rpm, settings):
             points.append(Point(nominal_rpm=points[here].nominal_rpm))
@@ -167,6 +172,17 @@ class Tachometer(Part):
         if not located and self._in_doubt(points, jump_db):
             return Motion("coasting" if jump_db < 0 else "starting", here)
         return Motion("steady", here, rpm)
+
+    def _rise_elsewhere_db(
+        self, readings: Mapping[str, Reading], points: list[Point], there: int | None
+    ) -> float | None:
+        """At a point with no running level yet: the rise over the least that the others suggest."""
+        rpm, rises_db = None if there is None else points[there].rpm, []
+        for point, habit in self.habits.items():
+            if known_rpm := points[point].rpm:
+                slower_db = SPEED_EXPONENT * min(decibels((rpm or known_rpm) / known_rpm), 0)
+                rises_db += [rise_db - slower_db for rise_db in habit.rises_db(readings).values()]
+        return max(rises_db, default=None)
 
     def _jump_db(self, readings: Mapping[str, Reading]) -> float:
         """The mean change in level since the last steady snapshots; 0 unless every channel shares in it."""
@@ -215,7 +231,7 @@ class Tachometer(Part):
         """What has been learned so far was faint and never turned, and now every channel has leapt."""
         habit = self._habit(self.point)
         leap_db = min(rises_db.values(), default=0)
-        if habit.shaft_shown or leap_db < (IDLE_DB if rpm else BLIND_LEAP_DB):
+        if habit.turned or leap_db < (IDLE_DB if rpm else BLIND_LEAP_DB):
             return False
         faint_db = decibels(settings.stopped_g) + (IDLE_DB if rpm else 0)
         return self._sudden(habit) and max(habit.levels_db.values()) < faint_db
@@ -230,16 +246,22 @@ def _explains(speed_ratio: float, rise_db: float) -> bool:
     return rise_db <= SPEED_EXPONENT * max(decibels(speed_ratio), 0) + JUMP_DB
 
 
+def _turning(rpm: float | None) -> bool:
+    """A shaft's lines prove that it turns, unless they could be mains hum."""
+    hums_hz = (mains / order for mains in MAINS_HZ for order in (1, 2, 3))
+    return rpm is not None and all(abs(rpm / 60 / hz - 1) > HUM_TOLERANCE for hz in hums_hz)
+
+
 def _standing(
     readings: Mapping[str, Reading], rise_db: float | None, rpm: float | None, settings: MachineSettings
 ) -> bool:
-    """A shaft's lines prove that it turns, unless they could be mains hum."""
-    if rpm and all(
-        abs(rpm / 60 / hz - 1) > 0.01 for mains in MAINS_HZ for hz in (mains, mains / 2, mains / 3)
-    ):
-        return False
     quiet = max(reading.motion_db for reading in readings.values()) < decibels(settings.stopped_g)
     quiet = quiet and not any(reading.resonant for reading in readings.values())
+    # A few knocks can pass for a shaft's lines, and so can noise now and then.
+    knocked = any(reading.levels.kurtosis >= KNOCKED for reading in readings.values())
+    silent = quiet and rise_db is not None and rise_db < -STOPPED_DB
+    if _turning(rpm) and not (knocked or silent):
+        return False
     return quiet if rise_db is None else rise_db < -(TRANSIENT_DB if quiet else STOPPED_DB)
 
 

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import median
 
 import numpy as np
 
@@ -18,6 +19,8 @@ FRAME = 1024
 LEAST_FRAMES = 8
 LEAST_SAMPLES = 512
 HUMP_DB, SLOPE_DB = 5.0, 12.0
+KNOCKED = 10.0
+"""From this kurtosis on, what rings may be a knock on a standing machine."""
 USUAL_FRAMES = 0.8
 RMS = WINDOW
 """Index of the RMS in a profile, after the singular features."""
@@ -55,10 +58,9 @@ class Reading:
 
     @cached_property
     def motion_db(self) -> float:
-        """The RMS without mains hum, which goes on when the machine stops, in dB re 1 g."""
-        total = float(self.spectrum.power.sum())
-        share = 1 - sum(self.hum.values()) / total if total else 1
-        return decibels(self.levels.rms_g * math.sqrt(max(share, 0)))
+        """The usual RMS without mains hum and knocks, which go on when the machine stops, in dB re 1 g."""
+        usual = median(self.levels.part_variances.tolist())
+        return decibels(math.sqrt(max(usual - sum(self.hum.values()), usual / 1000)))
 
     @cached_property
     def density_db(self) -> Samples:
@@ -66,13 +68,13 @@ class Reading:
 
     @property
     def resonant(self) -> bool:
-        """Whether a structure is ringing. Electronic noise is level or falls gently, apart from lone tones.
+        """Whether a structure rings steadily. Electronic noise is level or falls gently, but for lone tones.
 
         It looks between 3% and 60% of the band: above any hum, and below an anti-alias filter's edge.
         """
         bands_db = np.median(self.density_db[4:80].reshape(-1, 4), axis=1)
         hump_db = (bands_db - np.minimum.accumulate(bands_db)).max()
-        return bool(hump_db >= HUMP_DB or np.ptp(bands_db) >= SLOPE_DB)
+        return self.levels.kurtosis < KNOCKED and bool(hump_db >= HUMP_DB or np.ptp(bands_db) >= SLOPE_DB)
 
     def figures(self) -> dict[str, float]:
         """The fields of a result that need no baseline."""
