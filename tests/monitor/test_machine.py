@@ -104,6 +104,11 @@ def test_a_failure_that_buries_the_shaft_or_brings_its_own_lines_is_scored():
     assert bench.column("stage")[-1] == "failure"
 
 
+def test_a_dip_in_a_failing_bearings_level_is_scored():
+    bench = Bench(rpm=[1_770], samples=20_480).run(40).run(8, gain=8, rpm=0).run(3, gain=6, rpm=0)
+    assert set(bench.column("machine")) == {"steady"}
+
+
 def test_an_eventful_healthy_life_gives_no_warning():
     warnings, _, judged = healthy_life(seed=1, samples=20_480, minutes=900)
     assert not warnings

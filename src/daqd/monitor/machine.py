@@ -169,7 +169,9 @@ class Tachometer(Part):
             return Motion("starting", here, rpm)
         if abs(slope_db) > TRANSIENT_DB and (rise_db is None or rise_db < 0) and self.unsettled < SETTLED:
             return Motion("starting" if slope_db > 0 else "coasting", here, rpm)
-        if not located and self._in_doubt(points, jump_db):
+        # A failing bearing's level heaves, and a dip from far above the running level is no coasting.
+        heaving = jump_db < 0 and rise_db is not None and rise_db > TRANSIENT_DB
+        if not (located or heaving) and self._in_doubt(points, jump_db):
             return Motion("coasting" if jump_db < 0 else "starting", here)
         return Motion("steady", here, rpm)
 
