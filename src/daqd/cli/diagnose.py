@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit
 
-from daqd.cli.options import Bearing, Channels, Features, Json, Model, Rate, Report, Rpm
+from daqd.cli.options import Bearing, Channels, Features, Json, Model, Rate, Report, Rpm, check_report
 from daqd.errors import InputError
 
 if TYPE_CHECKING:
@@ -41,8 +41,7 @@ def diagnose(
     from daqd.monitor import diagnosis
 
     geometry = diagnosis.checked_machine(rpm, bearing, has_model=model is not None)
-    if report and not report.absolute().parent.is_dir():
-        raise InputError(f"cannot write {report}: there is no folder {report.parent}")
+    check_report(report)
     classifier = None
     if model:
         from daqd.training.modelfile import load_model

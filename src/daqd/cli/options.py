@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
+from daqd.errors import InputError
+
 Config = Annotated[
     Path | None,
     Option(
@@ -42,3 +44,9 @@ Since = Annotated[
 Until = Annotated[
     str | None, Option("--until", metavar="TIME", help="Included; a date alone means that day's end.")
 ]
+
+
+def check_report(report: Path | None) -> None:
+    """Refuse a report that has nowhere to go before the work, not after it."""
+    if report and not report.absolute().parent.is_dir():
+        raise InputError(f"cannot write {report}: there is no folder {report.parent}")

@@ -8,7 +8,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from daqd.cli.options import Bearing, Channels, Features, Json, Model, Overrides, Rate, Report, Rpm
+from daqd.cli.options import (
+    Bearing,
+    Channels,
+    Features,
+    Json,
+    Model,
+    Overrides,
+    Rate,
+    Report,
+    Rpm,
+    check_report,
+)
 from daqd.cli.terminal import progress
 from daqd.errors import InputError
 from daqd.names import plain_name
@@ -50,8 +61,7 @@ def replay(
     from daqd.outcome import Run
     from daqd.recordings.life import open_life
 
-    if report and not report.absolute().parent.is_dir():
-        raise InputError(f"cannot write {report}: there is no folder {report.parent}")
+    check_report(report)
     life = open_life(path, rate, channels, interval)
     given: dict[str, dict[str, Any]] = {
         "baseline": {"snapshots": baseline},

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from daqd.config.analysis import MachineSettings
 from daqd.features.levels import decibels
+from daqd.features.shaft import MAINS_HZ
 from daqd.monitor.points import POINT_TOLERANCE, Point, likeliest, nearest, shaft_rpm
 from daqd.monitor.readings import KNOCKED, Reading
-from daqd.monitor.sensors import MAINS_HZ
 from daqd.monitor.stored import Part
 from daqd.payloads import Machine
 

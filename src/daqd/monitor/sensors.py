@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from daqd.features.levels import Levels, line_power
+from daqd.features.shaft import MAINS_HZ
 from daqd.features.spectrum import Spectrum
 from daqd.payloads import Sensor
 from daqd.signals import DriverFlag, Samples
@@ -22,7 +23,6 @@ NEGLIGIBLE_G = 0.01
 """Drift or hum below this is not worth a word, even beside the silence of a standing machine."""
 LARGEST_G = 1e9
 """Beyond this a value is a corrupt number, not an acceleration."""
-MAINS_HZ = (50.0, 60.0)
 
 EXPLANATIONS: dict[Sensor, str] = {
     "ok": "the signal is good again",
