@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.rows import Row
+from daqd.diagnosis.finding import diagnose
 from daqd.models.pieces import PIECE_S, SAMPLE, cut
 from daqd.models.recipe import make_recipe
 from daqd.models.trained import Model
-from daqd.monitor.diagnosis import diagnose
 from daqd.recordings.tables import read_rows
 from daqd.training.dataset import load_dataset
 from daqd.training.evaluation import Confusion, cross_validate

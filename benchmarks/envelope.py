@@ -10,9 +10,9 @@ from benchmarks.rows import Row
 from daqd.acquisition.simulated import snapshots
 from daqd.bearings import CATALOGUE, PART_NAMES
 from daqd.config.settings import Settings
-from daqd.features.shaft import find_shaft
-from daqd.features.spectrum import spectrum
-from daqd.monitor.diagnosis import diagnose, examine
+from daqd.diagnosis.finding import diagnose, examine
+from daqd.dsp.shaft import find_shaft
+from daqd.dsp.spectrum import spectrum
 from daqd.recordings.reader import read_recording
 from daqd.recordings.tables import read_rows
 

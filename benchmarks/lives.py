@@ -15,8 +15,8 @@ import numpy as np
 from benchmarks.rivals import pi_alarm, rms_alarm
 from daqd.config.analysis import StageSettings
 from daqd.config.settings import Settings
+from daqd.diagnosis.finding import LineTracker
 from daqd.monitor.baseline import Baseline, Lesson
-from daqd.monitor.diagnosis import LineTracker
 from daqd.monitor.monitor import Monitor
 from daqd.monitor.readings import frame_length, read_channel
 from daqd.outcome import Run

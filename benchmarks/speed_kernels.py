@@ -14,10 +14,10 @@ from hmmlearn.hmm import GMMHMM
 from numpy.lib.stride_tricks import sliding_window_view
 from threadpoolctl import threadpool_limits
 
-from daqd.features.multidomain import multidomain_features
-from daqd.features.ssa import singular_features, singular_spectrum
+from daqd.dsp.multidomain import multidomain_features
+from daqd.dsp.ssa import singular_features, singular_spectrum
 from daqd.models.chmm import CHMM
-from tests.features.references import features_by_scipy
+from tests.dsp.references import features_by_scipy
 from tests.models.references import as_hmmlearn
 
 MINUTE = 1_536_492

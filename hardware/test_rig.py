@@ -10,7 +10,7 @@ import pytest
 
 from daqd.acquisition import ni_driver
 from daqd.acquisition.ni import NiSource
-from daqd.features.levels import levels
+from daqd.dsp.levels import levels
 from daqd.monitor.sensors import sensor_state
 from daqd.signals import Block, Stream
 from tests.sources import blocks, opened

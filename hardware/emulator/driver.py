@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daqd.acquisition.simulator.rig import Rig
 from daqd.config.ni import ChannelSettings
 from daqd.config.settings import Settings
+from daqd.simulator.rig import Rig
 from hardware.emulator.devices import DaqmxError, module_of, unsupported
 
 INDEX_PERIOD = 2**24

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 import grpc
 from nidaqmx._stubs.nidaqmx_pb2_grpc import add_NiDAQmxServicer_to_server
 
-from daqd.acquisition.simulator.rig import Rig
 from daqd.config.settings import Settings
+from daqd.simulator.rig import Rig
 from hardware.emulator.driver import Driver, Move
 from hardware.emulator.servicer import Servicer
 

@@ -11,11 +11,11 @@ from scipy import signal, stats
 
 from daqd.acquisition import simulated
 from daqd.acquisition.simulated import SimulatedSource, snapshots
-from daqd.acquisition.simulator.incidents import incidents
-from daqd.acquisition.simulator.rig import Rig
 from daqd.acquisition.source import Position
 from daqd.config.settings import Settings
 from daqd.errors import ConfigError
+from daqd.simulator.incidents import incidents
+from daqd.simulator.rig import Rig
 from tests.sources import blocks
 
 RATE_HZ = 25_600

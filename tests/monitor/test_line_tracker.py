@@ -1,8 +1,8 @@
 from functools import cache
 
 from daqd.bearings import CATALOGUE
-from daqd.features.spectrum import spectrum
-from daqd.monitor.diagnosis import LineTracker, examine
+from daqd.diagnosis.finding import LineTracker, examine
+from daqd.dsp.spectrum import spectrum
 from tests.impacts import damaged
 
 FAINT = 0.22

@@ -6,8 +6,8 @@ import re
 import numpy as np
 import pytest
 
+from daqd.diagnosis.finding import diagnose
 from daqd.errors import InputError
-from daqd.monitor.diagnosis import diagnose
 from daqd.outcome import Run
 from daqd.outputs.report.recordings import Examined, write_diagnosis_report
 from daqd.outputs.report.run import write_run_report

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
 
-from daqd.features.spectrum import spectrum
+from daqd.dsp.spectrum import spectrum
 from daqd.outcome import Outcome
 from daqd.outputs.traces import POINTS, spectrum_trace, thinned
 from daqd.outputs.trends import BUCKETS, Trends

@@ -1,0 +1,141 @@
+"""`daqd diagnose`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Exit
+
+from daqd.cli.options import Bearing, Channels, Features, Json, Model, Rate, Report, Rpm, check_report
+from daqd.errors import InputError
+
+if TYPE_CHECKING:
+    from daqd.diagnosis.finding import Finding
+    from daqd.dsp.loudest import Stretch
+
+MOST_IN_REPORT = 48
+
+
+def diagnose(
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Recordings of acceleration.")],
+    rate: Rate = None,
+    channels: Channels = None,
+    rpm: Rpm = None,
+    bearing: Bearing = None,
+    model: Model = None,
+    as_json: Json = False,
+    report: Report = None,
+    features: Features = False,
+) -> None:
+    """Name the damaged part of a bearing in each file and channel, with the evidence.
+
+    It takes --rpm, to within a few percent, and --bearing; or a trained --model; or all three.
+    Of a long recording, the loudest minute is examined.
+
+    \b
+    Examples:
+      daqd diagnose 105.mat --rate 12000 --rpm 1797 --bearing 6205
+      daqd diagnose *.tdms --rpm 3000 --bearing 8,13.494,58.5,0 --report bearings.html
+    """
+    from daqd.diagnosis import finding as diagnosis
+
+    geometry = diagnosis.checked_machine(rpm, bearing, has_model=model is not None)
+    check_report(report)
+    classifier = None
+    if model:
+        from daqd.training.modelfile import load_model
+
+        classifier = load_model(model)
+
+    examined: list[Any] = []
+    failed = False
+    for path in files:
+        try:
+            rate_hz, stretches = _read(path, rate, channels)
+        except InputError as error:
+            _tell(str(error))
+            failed = True
+            continue
+        for channel, stretch in stretches.items():
+            try:
+                finding = diagnosis.diagnose(stretch.samples, rate_hz, rpm, geometry, classifier)
+            except InputError as error:
+                _tell(f"{path}, {channel}: {error}")
+                failed = True
+                continue
+            fields = _fields(path, channel, stretch, rate_hz, finding)
+            print(json.dumps(fields) if as_json else _text(fields, rpm), flush=True)
+            if report and len(examined) < MOST_IN_REPORT:
+                examined.append((str(path), channel, stretch.samples, rate_hz, finding))
+            elif report:
+                _tell(f"{path}, {channel}: left out of the report, which holds {MOST_IN_REPORT} signals")
+
+    if report and examined:
+        from daqd.outputs.report.recordings import Examined, write_diagnosis_report
+
+        settings = {"rpm": rpm, "bearing": bearing, "model": model and str(model)}
+        write_diagnosis_report(report, [Examined(*each) for each in examined], settings, features)
+        _tell(f"wrote {report}")
+    if failed:
+        raise Exit(InputError.exit_code)
+
+
+def _read(path: Path, rate_hz: float | None, channels: str | None) -> tuple[float, dict[str, "Stretch"]]:
+    from daqd.dsp.loudest import loudest_stretches
+    from daqd.recordings.reader import WaveformFile
+
+    if path.is_dir():
+        raise InputError(f"{path} is a folder: name files in it, or score it as a life with daqd replay")
+    file = WaveformFile(path, rate_hz, channels)
+    for note in file.notes:
+        _tell(f"{path}: {note}")
+    pieces = ((piece.samples, bool(piece.pause_s)) for piece in file.pieces())
+    return file.rate_hz, dict(zip(file.channels, loudest_stretches(pieces, file.rate_hz), strict=True))
+
+
+def _tell(message: str) -> None:
+    print(f"daqd: {message}", file=sys.stderr)
+
+
+def _fields(
+    path: Path, channel: str, stretch: "Stretch", rate_hz: float, finding: "Finding"
+) -> dict[str, Any]:
+    comb = finding.comb
+    return {
+        "file": str(path),
+        "channel": channel,
+        "rms_g": finding.rms_g,
+        "fault": finding.fault,
+        "severity": finding.severity,
+        "evidence": finding.evidence,
+        "envelope_fault": finding.envelope_fault,
+        "model_fault": finding.model_fault,
+        "rpm": finding.rpm and round(finding.rpm, 1),
+        "rate_hz": rate_hz,
+        "start_s": stretch.first / rate_hz,
+        "duration_s": len(stretch.samples) / rate_hz,
+        "comb": comb
+        and {
+            "part": comb.part,
+            "hz": round(comb.hz, 2),
+            "expected_hz": round(comb.expected_hz, 2),
+            "harmonics": comb.harmonics,
+            "sidebands": comb.sidebands,
+            "depth": round(comb.depth, 4),
+            "band_hz": [round(comb.band.low_hz), round(comb.band.high_hz)],
+        },
+    }
+
+
+def _text(fields: dict[str, Any], rpm: float | None) -> str:
+    severity = f" ({fields['severity']})" if fields["severity"] else ""
+    facts = f"{fields['rms_g']:.3g} g RMS over {fields['duration_s']:.3g} s"
+    if fields["start_s"]:
+        facts += f" from {fields['start_s']:.1f} s on"
+    if fields["rpm"]:
+        facts += f"; the shaft turns at {fields['rpm']:.0f} rpm"
+    elif fields["envelope_fault"]:
+        facts += f"; the shaft does not show, so about {rpm:g} rpm is taken on trust"
+    head = f"{fields['file']}, {fields['channel']}: {fields['fault']}{severity}"
+    return f"{head}\n  {fields['evidence']}\n  {facts}."

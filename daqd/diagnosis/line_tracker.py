@@ -1,0 +1,104 @@
+"""Defect lines through a run: what the baseline held, and what has risen since."""
+
+import math
+import operator
+from typing import NamedTuple
+
+from pydantic import BaseModel, Field
+
+from daqd.bearings import PART_NAMES
+from daqd.diagnosis.evidence import Comb, Evidence, leaders
+
+LEAST_RISE_DB = 6.0
+PLAIN_TO_SEE = 2.0
+"""Strength from which a comb needs neither a second sighting nor a baseline without it."""
+REMEMBERED = 4
+"""Snapshots within which a second sighting confirms the first."""
+
+
+class Diagnosis(NamedTuple):
+    fault: str
+    sentence: str
+    rise_db: float = 0.0
+    """How far a confirmed comb stands above its baseline; 0 when there is none."""
+
+
+class LineTracker(BaseModel):
+    """One sensor's defect lines at one operating point. Both `learn` and `judge` change it."""
+
+    snapshots: int = 0
+    sums: list[int] = Field(default_factory=list)
+    """Of the squares of `Evidence.depths` in the baseline, in millionths."""
+    deepest: list[int] = Field(default_factory=list)
+    """The greatest of those squares."""
+    sightings: dict[str, int] = Field(default_factory=dict)
+    """By part, the baseline's snapshots in which its comb led."""
+    obstructed: bool = False
+    """The baseline already had shaft or mains lines where a part's would be."""
+    recent: list[tuple[str, str]] = Field(default_factory=list)
+    """For the latest snapshots, the part whose comb had risen and the evidence; empty for none."""
+
+    def learn(self, evidence: Evidence) -> None:
+        if not evidence.depths:
+            return
+        squares = [math.ceil(1e6 * depth**2) for depth in evidence.depths]
+        if len(self.sums) == len(squares):
+            self.sums = list(map(operator.add, self.sums, squares))
+            self.deepest = list(map(max, self.deepest, squares))
+        else:
+            self.snapshots, self.sums, self.deepest = 0, squares, squares
+        self.snapshots += 1
+        self.obstructed |= evidence.obstacle is not None
+        if first := leaders(evidence.combs)[0]:
+            self.sightings[first.part] = self.sightings.get(first.part, 0) + 1
+
+    def judge(self, evidence: Evidence) -> Diagnosis:
+        """Name a part whose comb has risen over the baseline: at once if it is deep, else when seen twice."""
+        if not evidence.depths or len(self.sums) != len(evidence.depths):
+            return Diagnosis(*evidence.conclusion()[:2])
+        risen = [comb for comb in evidence.combs if self._rise_db(comb) >= LEAST_RISE_DB]
+        first, rival = leaders(risen)
+        earlier = [sighting for sighting in self.recent if sighting[0]]
+        self.recent = [*self.recent, (first.part, str(first)) if first else ("", "")][1 - REMEMBERED :]
+        if first is None:
+            return self._without_rise(evidence, earlier)
+        rise_db = max(self._rise_db(comb) for comb in risen if comb.part == first.part)
+        sentence = f"Impacts show as {first}, and up to {rise_db:.0f} dB above the baseline."
+        parts = [part for part, _ in earlier]
+        if first.part not in parts and first.strength < PLAIN_TO_SEE:
+            return Diagnosis("unclear", f"Not yet confirmed: {first}.")
+        if rival:
+            return Diagnosis("unclear", f"Two parts fit: {first}; and {rival}.", rise_db)
+        return Diagnosis(first.part, sentence, rise_db)
+
+    def note(self) -> str | None:
+        """What the baseline already held, which a rise cannot reveal."""
+        if not self.sightings:
+            return None
+        part, count = max(self.sightings.items(), key=lambda sighting: sighting[1])
+        if count < max(3, self.snapshots / 20):
+            return None
+        return (
+            f"Lines at the rate of the {PART_NAMES[part]} were there from the start, in {count} of the "
+            f"baseline's {self.snapshots} snapshots. Only their growth will raise a warning."
+        )
+
+    def _rise_db(self, comb: Comb) -> float:
+        """Over the baseline's RMS depth; 0 unless it is clearly deeper than in any of its snapshots."""
+        if 1e6 * (comb.depth - comb.noise) ** 2 <= self.deepest[comb.place]:
+            return 0.0
+        return 10 * math.log10(1e6 * comb.depth**2 * self.snapshots / self.sums[comb.place])
+
+    def _without_rise(self, evidence: Evidence, earlier: list[tuple[str, str]]) -> Diagnosis:
+        if len(earlier) >= 2 and len({part for part, _ in earlier}) == 1:
+            return Diagnosis(
+                earlier[-1][0], f"Impacts showed in the snapshots just before as {earlier[-1][1]}."
+            )
+        fault, sentence, comb = evidence.conclusion()
+        if comb and comb.strength >= PLAIN_TO_SEE and self.sightings.get(fault, 0) > self.snapshots / 2:
+            return Diagnosis(fault, f"{sentence} They were there from the start.")
+        if evidence.obstacle and not self.obstructed:
+            return Diagnosis("unclear", evidence.obstacle)
+        if comb and comb.strength >= 1:
+            return Diagnosis("unclear", f"No deeper than in the baseline: {comb}.")
+        return Diagnosis("none", "No comb of defect lines stands above the baseline.")

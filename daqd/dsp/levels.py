@@ -1,0 +1,95 @@
+"""Overall levels of one channel: RMS, peak, kurtosis, velocity and a coarse spectrum."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from daqd.compiled import kernel
+from daqd.dsp.spectrum import Spectrum
+from daqd.signals import Doubles, Samples
+
+PART_S = 0.1
+STANDARD_GRAVITY_MM_S2 = 9806.65
+VELOCITY_BAND_HZ = (10.0, 1000.0)
+"""The band of ISO 20816."""
+DENSITY_BANDS = 128
+
+
+class Levels(NamedTuple):
+    rms_g: float
+    peak_g: float
+    kurtosis: float
+    lowest_g: float
+    highest_g: float
+    part_means_g: Doubles
+    """Mean of each tenth of a second."""
+    part_variances: Doubles
+    """Variance within each tenth of a second, in g²."""
+
+    @property
+    def crest_factor(self) -> float:
+        return self.peak_g / self.rms_g if self.rms_g else math.nan
+
+
+def levels(signal: Samples, rate_hz: float) -> Levels:
+    """Levels about the mean of a signal with at least one sample; NaN where it is not finite."""
+    parts = max(1, int(len(signal) / max(PART_S * rate_hz, 1)))
+    means, variances = np.empty(parts), np.empty(parts)
+    mean, variance, fourth = _moments(np.require(signal, np.float32, ["C", "W"]), means, variances)
+    lowest, highest = float(signal.min()), float(signal.max())
+    if lowest == highest:
+        return Levels(0.0, 0.0, math.nan, lowest, highest, means, np.zeros(parts))
+    peak = max(highest - mean, mean - lowest)
+    return Levels(math.sqrt(variance), peak, fourth / variance**2, lowest, highest, means, variances)
+
+
+@kernel(reorder=True)
+def _moments(signal: Samples, means: Doubles, variances: Doubles) -> tuple[float, float, float]:
+    count, parts = len(signal), len(means)
+    mean = 0.0
+    for i in range(count):
+        mean += signal[i]
+    mean /= count
+    second, fourth = 0.0, 0.0
+    for part in range(parts):
+        piece = signal[part * count // parts : (part + 1) * count // parts]
+        total, squares = 0.0, 0.0
+        for i in range(len(piece)):
+            value = piece[i] - mean
+            total += value
+            squares += value * value
+            fourth += value * value * value * value
+        second += squares
+        means[part] = mean + total / len(piece)
+        variances[part] = max(squares / len(piece) - (total / len(piece)) ** 2, 0.0)
+    return mean, second / count, fourth / count
+
+
+def velocity_mm_s(spectrum: Spectrum) -> float:
+    """RMS velocity over 10-1000 Hz, integrated in the frequency domain."""
+    low, high = (edge / spectrum.step_hz for edge in VELOCITY_BAND_HZ)
+    first = math.ceil(low)
+    power = spectrum.power[first : int(high) + 1]
+    radians_s = 2 * np.pi * spectrum.step_hz * np.arange(first, first + len(power))
+    return STANDARD_GRAVITY_MM_S2 * math.sqrt((power / radians_s**2).sum())
+
+
+def density_db(spectrum: Spectrum) -> Samples:
+    """Power density in 128 equal bands up to half the rate, in dB re 1 g²/Hz. Needs 128 bins or more."""
+    edges = np.arange(DENSITY_BANDS + 1) * len(spectrum.power) // DENSITY_BANDS
+    density = np.add.reduceat(spectrum.power, edges[:-1]) / ((edges[1:] - edges[:-1]) * spectrum.step_hz)
+    decibels: Samples = (10 * np.log10(density + 1e-20)).astype(np.float32)
+    return decibels
+
+
+def line_power(spectrum: Spectrum, hz: float) -> float:
+    """Power, in g², within 1% or one bin of a frequency."""
+    centre = round(hz / spectrum.step_hz)
+    reach = max(1, round(0.01 * centre))
+    return float(spectrum.power[max(centre - reach, 0) : centre + reach + 1].sum())
+
+
+def decibels(ratio: float) -> float:
+    """A ratio of amplitudes, in dB."""
+    return 20 * math.log10(max(ratio, 1e-20))

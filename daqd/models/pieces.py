@@ -1,0 +1,122 @@
+"""A signal as a classifier sees it: pieces of about a second, each one sequence of observations."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from daqd.dsp import multidomain
+from daqd.dsp.resampling import resample
+from daqd.dsp.rhythm import rhythm
+from daqd.dsp.ssa import singular_features
+from daqd.errors import InputError
+from daqd.models.recipe import WINDOWS, Recipe
+from daqd.signals import Doubles, Floats
+
+PIECE_S = 1.0
+SEGMENT_S = 0.2
+SAMPLE = 1000
+"""Samples, at the model's rate, that the CHMM bank needs: two frames."""
+BAND = 0.8
+"""The defaults hear this share of the band. Above it, recorders' anti-alias filters differ."""
+_SLOWEST = 0.97
+"""Share of the model's rate that still passes for it, as 20,000 Hz does for 20,480."""
+_SIGNED = ("T1", "T3", "T12", "T13", "F3", "F11", *multidomain.NAMES[-multidomain.DOMAINS["M"] :])
+_POSITIVE = np.array([name not in _SIGNED for name in multidomain.NAMES])
+
+
+class Condition(NamedTuple):
+    fault: str
+    severity: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.fault} {self.severity}" if self.severity else self.fault
+
+
+@dataclass(frozen=True)
+class Piece:
+    observations: Doubles
+    """(T, D), in the order of the recipe's names."""
+    level_db: float
+    """RMS re 1 g."""
+    rhythm: Doubles | None
+    """None for the papers' presets, and when the piece is too short to show one."""
+    rpm: float | None
+
+
+@dataclass(frozen=True)
+class Example:
+    """A piece whose condition is known."""
+
+    piece: Piece
+    condition: Condition
+    bearing: str
+    record: int
+
+
+def shortest_s(recipe: Recipe, model_rate_hz: float) -> float:
+    """The least signal that makes a sequence."""
+    if recipe.method == "chmm":
+        return SAMPLE / model_rate_hz
+    return max(SEGMENT_S, 2 * multidomain.MIN_SEGMENT / model_rate_hz)
+
+
+def cut(signal: Floats, length: int, most: int) -> list[Floats]:
+    """Pieces that share no sample, spread evenly from end to end. A shorter signal is one piece."""
+    count = min(max(len(signal) // length, 1), most)
+    spare = max(len(signal) - length, 0)
+    return [signal[k * spare // max(count - 1, 1) :][:length] for k in range(count)]
+
+
+def observe(
+    recipe: Recipe, model_rate_hz: float, signal: Floats, rate_hz: float, rpm: float | None
+) -> Piece | None:
+    """None for a signal that is constant or not finite."""
+    if rpm is not None and not 0 < rpm < 1e7:
+        raise InputError(f"the speed must be a positive number of rpm, not {rpm!r}")
+    if rate_hz < _SLOWEST * model_rate_hz:
+        raise InputError(
+            f"the model was trained at {model_rate_hz:g} Hz and cannot judge a signal sampled at "
+            f"{rate_hz:g} Hz: train one that includes a record at that rate"
+        )
+    least = round(shortest_s(recipe, model_rate_hz) * rate_hz)
+    if len(signal) < least:
+        raise InputError(
+            f"{len(signal)} samples are too few for this model: it needs {least} at {rate_hz:g} Hz"
+        )
+    with np.errstate(all="ignore"):
+        samples = signal - signal.mean(dtype=np.float64)
+        if not np.ptp(samples) > 0 or not 0 < samples.std() < 1e30:
+            return None
+        heard_hz = model_rate_hz * (1 if recipe.paper else BAND)
+        samples = resample(samples, round(len(samples) * heard_hz / rate_hz))
+        rms_g = samples.std()
+        features = _singular if recipe.method == "chmm" else _multidomain
+        unit = round(shortest_s(recipe, model_rate_hz) * heard_hz)
+        observations = features(recipe, samples, min(unit, len(samples)), heard_hz)
+    observations = observations[np.isfinite(observations).all(axis=1)]
+    if not len(observations):
+        return None
+    beats = None if recipe.paper else rhythm(samples / rms_g, heard_hz)
+    return Piece(observations, float(20 * np.log10(rms_g)), beats, rpm)
+
+
+def _singular(recipe: Recipe, samples: Doubles, unit: int, rate_hz: float) -> Doubles:
+    """Sorted singular values do not say where in the band the power lies; two tilts of the spectrum do."""
+    if recipe.paper:
+        return singular_features(samples.astype(np.float32), unit // 2, WINDOWS["paper"])
+    before = np.concatenate([samples[:1], samples[:-1]])
+    tilts = np.array([samples, samples - before, samples + before]) / samples.std()
+    logs = np.log(singular_features(tilts.astype(np.float32), unit // 2, WINDOWS["default"]))
+    shapes: Doubles = np.hstack(list(logs - logs[0].mean(axis=1, keepdims=True)))
+    return shapes
+
+
+def _multidomain(recipe: Recipe, samples: Doubles, unit: int, rate_hz: float) -> Doubles:
+    segments = sliding_window_view(samples, unit)[:: unit // 2]
+    if recipe.paper:
+        return multidomain.multidomain_features(segments, rate_hz)
+    features = multidomain.multidomain_features(segments / segments.std(axis=1, keepdims=True), rate_hz)
+    features[:, _POSITIVE] = np.log(features[:, _POSITIVE])
+    return features

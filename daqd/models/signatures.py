@@ -1,0 +1,98 @@
+"""The rate of impacts that marks each fault, learned from the training data.
+
+A spectrum's shape belongs to one bearing in one mounting. The rate at which a damaged part is struck
+belongs to the geometry, so it carries over to a bearing that the model has not seen.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from pydantic import PositiveFloat
+
+from daqd.dsp.rhythm import RATES_HZ, STEP
+from daqd.models.pieces import Example, Piece
+from daqd.models.stored import Stored
+from daqd.signals import Doubles
+
+HEARD = 6.0
+"""Times the floor. Noise stays below 3, and sound parts of a damaged bearing show lines up to about 5."""
+TOLERANCE = 0.025
+"""Slip, and the error of a nominal speed."""
+_USUAL = 0.4
+"""A fault's bearings show its signature in at least this share of their pieces, on average."""
+_CLEARANCE = 1.1
+
+
+class Signature(Stored):
+    rate_hz: PositiveFloat
+    height: PositiveFloat
+    """What its lines must exceed: `HEARD`, or more if bearings with other labels show lines there."""
+
+
+class Signatures(Stored):
+    rpm: PositiveFloat | None
+    """The speed at which the rates hold; None unless every training record had one."""
+    faults: dict[str, Signature]
+    """A fault whose records show no rate of their own is left out."""
+
+    @classmethod
+    def fit(cls, examples: Sequence[Example]) -> "Signatures":
+        speeds = [example.piece.rpm for example in examples if example.piece.rpm]
+        rpm = float(np.median(speeds)) if len(speeds) == len(examples) else None
+        rhythms: dict[str, dict[str, list[Doubles]]] = {example.condition.fault: {} for example in examples}
+        for example in examples:
+            if (piece := example.piece).rhythm is not None:
+                own = rhythms[example.condition.fault].setdefault(example.bearing, [])
+                own.append(_at_speed(piece.rhythm, piece.rpm, rpm))
+        faults = {}
+        if len(rhythms) > 1 and all(rhythms.values()):
+            ceilings = {
+                fault: np.max(
+                    [np.percentile(_widened(np.array(rows)), 95, axis=0) for rows in own.values()], 0
+                )
+                for fault, own in rhythms.items()
+            }
+            for fault in sorted(rhythms.keys() - {"none"}):
+                others = np.max([ceiling for name, ceiling in ceilings.items() if name != fault], axis=0)
+                if signature := _signature([np.array(rows) for rows in rhythms[fault].values()], others):
+                    faults[fault] = signature
+        return cls(rpm=rpm, faults=faults)
+
+    def heard(self, piece: Piece) -> list[str]:
+        """The faults whose rates are in the piece, unless another's lines are twice as high."""
+        if piece.rhythm is None:
+            return []
+        heights = _widened(_at_speed(piece.rhythm, piece.rpm, self.rpm))
+        found = {name: np.interp(its.rate_hz, RATES_HZ, heights) for name, its in self.faults.items()}
+        found = {name: height for name, height in found.items() if height > self.faults[name].height}
+        return [name for name, height in found.items() if 2 * height > max(found.values())]
+
+
+def _signature(bearings: list[Doubles], others: Doubles) -> Signature | None:
+    """`bearings` holds the rhythms (pieces, rates) of each, and `others` how high other labels reach."""
+    needed = np.maximum(HEARD, _CLEARANCE * others)
+    shares = np.mean([(_widened(rhythms) > needed).mean(axis=0) for rhythms in bearings], axis=0)
+    # By the mean of logarithms, a rate that all bearings share beats one that is loud in one of them.
+    merit = np.mean([np.log(np.maximum(rhythms, 1)).mean(axis=0) for rhythms in bearings], axis=0)
+    best = int(np.where(shares >= _USUAL, merit, -np.inf).argmax())
+    if shares[best] < _USUAL:
+        return None
+    # The best may be a harmonic. Its fundamental is less likely to meet a line of another part.
+    lower = (best - round(np.log(harmonic) / STEP) for harmonic in (4, 3, 2))
+    as_good = (shares >= 0.8 * shares[best]) & (_widened(merit) >= 0.8 * merit[best])
+    best = next((k for k in lower if k >= 0 and as_good[k]), best)
+    return Signature(rate_hz=RATES_HZ[best], height=needed[best])
+
+
+def _at_speed(rhythm: Doubles, rpm: float | None, reference_rpm: float | None) -> Doubles:
+    ratio = rpm / reference_rpm if rpm and reference_rpm else 1.0
+    moved = np.arange(len(rhythm)) + round(np.log(ratio) / STEP)
+    return np.where((moved >= 0) & (moved < len(rhythm)), rhythm.take(moved, mode="clip"), 0)
+
+
+def _widened(rhythms: Doubles) -> Doubles:
+    reach = round(TOLERANCE / STEP)
+    padded = np.pad(rhythms, [(0, 0)] * (rhythms.ndim - 1) + [(reach, reach)])
+    widened: Doubles = sliding_window_view(padded, 2 * reach + 1, axis=-1).max(axis=-1)
+    return widened

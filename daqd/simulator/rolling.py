@@ -1,0 +1,58 @@
+"""The level of a healthy bearing, which is never still: it runs in, warms, drifts and re-seats at stops."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from daqd.config.simulator import Incident
+from daqd.signals import Doubles
+from daqd.simulator.chance import Chance
+
+MODES_G = np.array([0.2, 0.4, 0.4, 0.2, 0.06, 0.03])
+SPEED_POWERS = np.array([0.7, 0.8, 1.0, 1.2, 1.4, 1.5])
+"""High modes gain more from speed than low ones."""
+FILM = np.array([0.3, 0.4, 0.6, 0.8, 1.0, 1.0])
+"""How strongly each mode follows the state of the surfaces and the oil film."""
+FLOOR = 0.004
+"""What the building shakes a stopped rig by."""
+FLICKER = ((2.0, 0.15), (400.0, 0.15), (9_000.0, 0.25))
+"""Seconds and decibels by which each mode of each housing varies on its own."""
+DAY_S = 86_400
+WARMING_S = 1_500
+RESTART_S = 400
+NEPERS_PER_DB = np.log(10) / 20
+
+
+class Rolling:
+    def __init__(self, channels: int, incidents: Sequence[Incident], chance: Chance) -> None:
+        draw, shape = chance.draw, (channels, 1, 1)
+        self._chance, self._tracks = chance, chance.tracks(len(FLICKER), channels, 1, 6)
+        self._modes_g = MODES_G * np.exp(draw.normal(0, 0.08, (channels, 1, 6)))
+        self._run_in_db, self._run_in_s = draw.uniform(0, 3, shape), draw.uniform(3_000, 15_000, shape)
+        self._warming_db = draw.uniform(-1, 2, shape)
+        self._daily_db, self._day_phase = draw.uniform(0.3, 0.8, shape), draw.uniform(0, 2 * np.pi)
+        self._seat_tracks = chance.tracks(channels, 1, 6)
+        self._starts_s = np.sort([-1e9, *(stop.end_s for stop in incidents if stop.kind == "stop")])
+
+    def levels_g(self, seconds: Doubles, speed: Doubles) -> Doubles:
+        """RMS of every mode, shaped (channels, moments, modes)."""
+        t = seconds[:, None]
+        starts = np.searchsorted(self._starts_s, t) - 1
+        film_db = (
+            self._run_in_db * np.exp(-t / self._run_in_s)
+            - self._warming_db * np.exp(-t / WARMING_S)
+            + self._daily_db * np.sin(2 * np.pi * t / DAY_S + self._day_phase)
+            + np.exp((self._starts_s[starts] - t) / RESTART_S)
+        )
+        db = film_db * FILM + 0.2 * self._chance.at(self._seat_tracks, starts)
+        for tracks, (period_s, size_db) in zip(self._tracks, FLICKER, strict=True):
+            db += size_db * self._chance.smooth(tracks, t / period_s)
+        levels: Doubles = self._modes_g * (
+            np.exp(db * NEPERS_PER_DB) * speed[:, None] ** SPEED_POWERS + FLOOR
+        )
+        return levels
+
+    def stiffness(self, seconds: float) -> float:
+        """Factor on the resonant frequencies, which sag as the housing warms."""
+        daily = np.sin(2 * np.pi * seconds / DAY_S + self._day_phase)
+        return float(1 + 0.006 * np.exp(-seconds / WARMING_S) - 0.002 * daily)

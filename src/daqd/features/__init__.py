@@ -1,1 +1,0 @@
-"""Signal features: arrays in, arrays out."""

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import signal as reference
+
+from daqd.dsp.envelope import Band, envelope_spectrum
+from daqd.dsp.lines import find_lines
+from daqd.dsp.loudest import loudest_stretches
+from daqd.dsp.spectrum import spectrum
+from tests.impacts import damaged, noise, tones
+
+
+def test_depths_match_a_band_pass_and_a_hilbert_transform():
+    signal, rate_hz = damaged("outer", 2, 25_600, shaft_hz=107.5 / 3.5848, jitter=0), 25_600
+    band_pass = reference.butter(12, (4_000, 7_000), "bandpass", fs=rate_hz, output="sos")
+    lines = np.abs(np.fft.rfft(np.abs(reference.hilbert(reference.sosfiltfilt(band_pass, signal))) ** 2))
+    hz, depth = envelope_spectrum(spectrum(signal, rate_hz), Band(4_000, 7_000, whitened=False))
+    harmonics = 215 * np.arange(1, 4)
+    assert hz[harmonics] == pytest.approx([107.5, 215, 322.5])
+    assert depth[harmonics] == pytest.approx(lines[harmonics] / lines[0], rel=0.05)
+
+
+def test_whitening_removes_the_beat_of_two_tones():
+    transform = spectrum(noise(2, 12_000) + tones(2, 12_000, {3_000: 5, 3_100: 5}), 12_000)
+    plain, whitened = (
+        envelope_spectrum(transform, Band(2_000, 4_000, each))[1][200] for each in (False, True)
+    )
+    assert plain > 0.45
+    assert whitened < 0.1
+
+
+@given(st.floats(100, 101))
+def test_a_line_between_bins_keeps_its_frequency_and_power(hz):
+    samples = tones(1, 2_000, {hz: 1}) + 0.05 * noise(1, 2_000)
+    lines = find_lines(np.abs(np.fft.rfft(samples, norm="forward"))[None] ** 2, 1, 1.0, 300)
+    highest = lines.power.argmax()
+    assert lines.hz[highest] == pytest.approx(hz, abs=0.03)
+    assert 0.8 <= lines.power[highest] / 0.25 <= 1.02
+
+
+@pytest.mark.parametrize("averages", [1, 4, 12])
+def test_surprise_is_calibrated_on_noise(averages):
+    power = np.random.default_rng(0).exponential(size=(averages, 1, 200_000)).mean(axis=0)
+    lines = find_lines(power, averages, 1.0, 900)
+    assert 0.5 < np.sum(lines.surprise > 6) / (200_000 * np.exp(-6)) < 1.3
+
+
+@given(st.lists(st.integers(0, 200_000), max_size=5))
+def test_the_loudest_minute_of_each_channel_is_found_however_it_arrives(cuts):
+    samples = noise(400, 1_000).reshape(2, -1)
+    samples[0, 70_000:71_000] *= 9
+    samples[1, :1_000] = np.nan
+    samples[1, 140_000:141_000] *= 9
+    stretches = loudest_stretches(
+        [(piece, False) for piece in np.split(samples, sorted(cuts), axis=1)], 1_000
+    )
+    assert [stretch.first for stretch in stretches] == [65_536, 131_072]
+    assert np.array_equal(stretches[0].samples, samples[0, 65_536:131_072])
+
+
+def test_a_stretch_ends_at_a_pause():
+    quiet, loud = noise(1, 1_000)[None], 3 * noise(1, 1_000)[None]
+    [stretch] = loudest_stretches([(quiet, False), (loud, True), (quiet, True)], 1_000)
+    assert (stretch.first, len(stretch.samples)) == (1_000, 1_000)
