@@ -17,8 +17,8 @@ from daqd.outputs.export.tables import write_table
 from daqd.outputs.report.run import write_run_report
 from daqd.outputs.web.views import Views
 from daqd.payloads import Result, moment
-from daqd.storage.history import History
 from daqd.storage.journal import Journal
+from daqd.storage.run import StoredRun
 from tests.short_life import START, ShortLife
 
 USUAL_MINUTES = 2500
@@ -55,7 +55,7 @@ def jobs(life, folder, runs_minutes):
             for outcome in stretched(life, run, start, minutes):
                 journal.commit(run, outcome)
             start += 60 * minutes
-    history, watched = History(path), Views(life.settings, journal, lambda: None)
+    stored, watched = StoredRun.open(folder), Views(life.settings, journal, lambda: None)
     watched.run(run.name, None, None)
 
     def page(views):
@@ -65,13 +65,13 @@ def jobs(life, folder, runs_minutes):
         return life.waveform(seq * len(life.snapshots) // minutes)
 
     def export(form):
-        return write_table(Path(os.devnull), Selection(history, None, None, None).results(), Result, form)
+        return write_table(Path(os.devnull), Selection(folder, None, None, None).results(), Result, form)
 
     return {
         "Opening the journal at start-up": lambda: Journal(path, durable=False).close(),
         "The page's first visit": lambda: page(Views(life.settings, journal, lambda: None)),
         "The page's later refreshes": lambda: page(watched),
-        "The report": lambda: write_run_report(folder / "report.html", history, run.name, waveform),
+        "The report": lambda: write_run_report(folder / "report.html", stored, waveform),
         "Export to CSV": lambda: export("csv"),
         "Export to JSON Lines": lambda: export("jsonl"),
     }

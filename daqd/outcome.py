@@ -52,3 +52,5 @@ class Outcome:
     Keys that begin `baseline/` change rarely."""
     abnormal: bool = False
     """Some channel is past a threshold that it has not yet been warned for, so an event may follow."""
+    measurement: bytes | None = None
+    """What was measured in the snapshot, in the monitor's encoding. Stored under the results' `seq`."""

@@ -136,6 +136,10 @@ class Result(Entry):
     """Shaft speed found in the signal; null when it does not show."""
     point_rpm: float | None = None
     """Nominal speed of the operating point whose baseline applies."""
+    condition: str | None = None
+    """Id of the operating point whose baseline applies: its speed, its declared condition, or both."""
+    growth_db_per_hour: float | None = None
+    """Measured growth of the RMS over the last hour of running; null when there is no trend."""
     running_hours: float = 0.0
     """Hours that the machine has been seen running in this run."""
     baseline_progress: float = 0.0

@@ -10,10 +10,9 @@ import threading
 import time
 import uuid
 
-from daqd.config.loading import archive_path, journal_path, load_settings
-from daqd.recordings.archived import ArchivedRun
+from daqd.config.loading import journal_path, load_settings
 from daqd.service.client import NotRunningError, ask
-from daqd.storage.history import History
+from daqd.storage.run import StoredRun
 from tests.outcomes import until
 
 PATIENCE_S = 90
@@ -43,7 +42,7 @@ class Daemon:
         self.config, self.log_path = folder / "config.yaml", folder / "daemon.log"
         self.config.write_text("state_dir: state\nmqtt: {host: null}\nweb: {host: null}\n")
         self.settings = load_settings(self.config, overrides)
-        self.history = History(journal_path(self.settings))
+        self.journal_path = journal_path(self.settings)
         self.notices = []
         self.process = None
 
@@ -137,18 +136,21 @@ class Daemon:
     def log(self):
         return self.log_path.read_text()
 
+    def stored(self, run=None):
+        return StoredRun.open(self.settings.state_dir, run)
+
     def run(self):
-        return self.history.run().name
+        return self.stored().name
 
     def results(self, channel=None, run=None):
         """As the journal holds them."""
-        return [json.loads(text) for text in self.history.results(run or self.run(), channel=channel)]
+        return [json.loads(text) for text in self.stored(run).results(channel=channel)]
 
     def events(self, kind):
-        return [event for event in self.history.events(self.run()) if event.kind == kind]
+        return [event for event in self.stored().events() if event.kind == kind]
 
     def waveforms(self):
-        return ArchivedRun(archive_path(self.settings) / self.run())
+        return self.stored().waveforms()
 
 
 def heard_everything(listener, daemon):
@@ -167,5 +169,5 @@ def heard_everything(listener, daemon):
     once = {result["id"]: result for result in heard()}.values()
     for channel in {result["channel"] for result in once}:
         seqs = [result["seq"] for result in once if result["channel"] == channel]
-        assert seqs == list(range(daemon.history.run().snapshots))
+        assert seqs == list(range(daemon.stored().record.snapshots))
     return list(once)

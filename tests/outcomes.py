@@ -1,6 +1,8 @@
 """Made-up outcomes, for tests of what stores and publishes them."""
 
+import sqlite3
 import time
+from contextlib import closing
 
 import numpy as np
 
@@ -36,6 +38,15 @@ def outcome(seq, run=RUN, events=(), state=None, channels=CHANNELS, **fields):
 def fill(journal, seqs, run=RUN):
     for seq in seqs:
         journal.commit(run, outcome(seq, run))
+
+
+def run_sql(path, statement):
+    with closing(sqlite3.connect(path)) as db, db:
+        return db.execute(statement).fetchall()
+
+
+def stored_backlog(path):
+    return run_sql(path, "SELECT count(*) FROM outbox")[0][0]
 
 
 def until(condition, timeout_s=20.0):

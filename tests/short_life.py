@@ -9,8 +9,8 @@ from daqd.config.loading import archive_path, journal_path, load_settings
 from daqd.monitor.monitor import Monitor
 from daqd.outcome import Run
 from daqd.storage.archive import Archive
-from daqd.storage.history import History
 from daqd.storage.journal import Journal
+from daqd.storage.run import StoredRun
 
 START = 1_772_582_400
 """2026-03-04 00:00 UTC."""
@@ -37,7 +37,7 @@ class ShortLife:
         self.config = folder / "config.yaml"
         self.config.write_text(CONFIG)
         self.settings = load_settings(self.config, overrides)
-        self.history = History(journal_path(self.settings))
+        self.journal_path = journal_path(self.settings)
         self.run = Run(name, self.settings.rig, "simulated")
         self.stream, life = snapshots(self.settings)
         self.snapshots = [
@@ -50,10 +50,11 @@ class ShortLife:
         ]
         monitor = Monitor(self.settings, self.run, self.stream)
         self.outcomes = [monitor.step(snapshot) for snapshot in self.snapshots]
-        with Journal(self.history.path, durable=False) as journal:
+        with Journal(self.journal_path, durable=False) as journal:
             journal.start_run(self.run, self.settings.model_dump_json(), START)
             for outcome in self.outcomes:
                 journal.commit(self.run, outcome)
+        self.stored = StoredRun.open(self.settings.state_dir)
 
     def archive(self, seqs):
         archive = Archive(archive_path(self.settings), self.settings, self.run, self.stream)

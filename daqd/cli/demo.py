@@ -83,15 +83,12 @@ def _watch(settings: "Settings", subscription: "Subscription", daemon: "Popen[by
 
 
 def _conclude(settings: "Settings", report: Path) -> None:
-    from daqd.config.loading import archive_path, journal_path
     from daqd.outputs.report.conclusion import conclusion
     from daqd.outputs.report.run import write_run_report
-    from daqd.recordings.archived import ArchivedRun
-    from daqd.storage.history import History
+    from daqd.storage.run import list_runs
 
-    history = History(journal_path(settings))
-    for run in history.runs()[-1:]:
-        if run.snapshots:
-            print(f"\n{fill(conclusion(history, run.name), get_terminal_size().columns)}", flush=True)
-            write_run_report(report, history, run.name, ArchivedRun(archive_path(settings) / run.name).read)
+    for run in list_runs(settings.state_dir)[-1:]:
+        if run.record.snapshots:
+            print(f"\n{fill(conclusion(run), get_terminal_size().columns)}", flush=True)
+            write_run_report(report, run, run.waveforms().read)
             print(f"\nThe report of this simulated life: {report.absolute().as_uri()}")

@@ -46,25 +46,24 @@ def export(
       daqd export waveforms --since '2026-03-04 14:30' --until '2026-03-04 15:00' --output knock.tdms
     """
     from daqd.cli.terminal import progress
-    from daqd.config.loading import archive_path, journal_path, load_settings
+    from daqd.config.loading import load_settings
     from daqd.outputs.export.selection import Selection
     from daqd.outputs.export.tables import write_table
     from daqd.outputs.export.times import parse_range
     from daqd.outputs.words import counted
     from daqd.payloads import Event, Result
-    from daqd.storage.history import History
 
     form = _chosen_format(what, form, output)
     times = parse_range(since, until, datetime.now(UTC))
     settings = load_settings(config, overrides, simulate)
-    selection = Selection(History(journal_path(settings)), run, *times)
+    selection = Selection(settings.state_dir, run, *times)
     if what is What.waveforms:
         from daqd.outputs.destination import replacing_file
         from daqd.recordings.writers import write_csv, write_tdms
 
         if output is None:
             raise InputError("waveforms need a file: add --output waveforms.tdms, or waveforms.csv")
-        waveforms = progress(selection.waveforms(archive_path(settings)), "Exporting")
+        waveforms = progress(selection.waveforms(), "Exporting")
         with replacing_file(output) as partial:
             count = (write_tdms if form is Format.tdms else write_csv)(partial, waveforms)
     else:

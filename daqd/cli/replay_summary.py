@@ -16,8 +16,9 @@ from daqd.outputs.words import counted
 from daqd.payloads import Event
 from daqd.recordings.life import Life
 from daqd.signals import Snapshot, Stream
-from daqd.storage.history import History
+from daqd.storage.database import JOURNAL_FILE
 from daqd.storage.journal import Journal
+from daqd.storage.run import StoredRun
 
 MOST_EVENTS = 30
 
@@ -38,21 +39,20 @@ def summarise(
             return next(((life.stream, snapshot) for snapshot in snapshots), None)
 
     with tempfile.TemporaryDirectory(prefix="daqd-") as folder:
-        path = Path(folder) / "journal.sqlite"
-        with Journal(path, durable=False) as journal:
+        with Journal(Path(folder) / JOURNAL_FILE, durable=False) as journal:
             for outcome in outcomes:
                 if journal.current_run() is None:
                     journal.start_run(run, settings.model_dump_json(), outcome.results[0].time.timestamp())
                 journal.commit(
                     run, Outcome(outcome.results, outcome.events, outcome.spectra_db, outcome.top_hz)
                 )
-        history = History(path)
-        events = history.events(run.name)
-        channels = stories(history, run.name, events)
+        stored = StoredRun.open(Path(folder))
+        events = stored.events()
+        channels = stories(stored, events)
         width = min(shutil.get_terminal_size().columns, 110)
-        print(textwrap.fill(sentence(history.run(run.name), channels, events), width), file=out)
+        print(textwrap.fill(sentence(stored.record, channels, events), width), file=out)
         print(
-            f"\n{counted(history.run(run.name).snapshots, 'snapshot')} at {life.stream.rate_hz:,g} Hz",
+            f"\n{counted(stored.record.snapshots, 'snapshot')} at {life.stream.rate_hz:,g} Hz",
             file=out,
         )
         print(
@@ -66,7 +66,7 @@ def summarise(
         if report:
             from daqd.outputs.report.run import write_run_report
 
-            write_run_report(report, history, run.name, waveform, features)
+            write_run_report(report, stored, waveform, features)
             print(f"The report is in {report}.", file=out)
 
 

@@ -26,16 +26,14 @@ def report(
       daqd report
       daqd report --simulate --features --output life.html
     """
-    from daqd.config.loading import archive_path, journal_path, load_settings
-    from daqd.storage.history import History
+    from daqd.config.loading import load_settings
+    from daqd.storage.run import StoredRun
 
     settings = load_settings(config, overrides, simulate)
-    history = History(journal_path(settings))
-    name = history.run(run).name
+    stored = StoredRun.open(settings.state_dir, run)
 
     from daqd.outputs.report.run import write_run_report
-    from daqd.recordings.archived import ArchivedRun
 
-    path = output or Path(f"report-{name}.html")
-    print(write_run_report(path, history, name, ArchivedRun(archive_path(settings) / name).read, features))
+    path = output or Path(f"report-{stored.name}.html")
+    print(write_run_report(path, stored, stored.waveforms().read, features))
     print(f"The report is in {path}.")

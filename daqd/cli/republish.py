@@ -34,24 +34,23 @@ def republish(
       daqd republish --first 1200 --last 1400 --set mqtt.host=other-broker
     """
     from daqd.cli.terminal import progress
-    from daqd.config.loading import journal_path, load_settings
+    from daqd.config.loading import load_settings
     from daqd.outputs import mqtt
     from daqd.outputs.export.times import parse_range
     from daqd.outputs.words import counted
-    from daqd.storage.history import History, Span
+    from daqd.storage.run import Span, StoredRun, list_runs
 
     start, end = parse_range(since, until, datetime.now(UTC))
     span = Span(first, last, *(time.timestamp() if time else None for time in (start, end)))
     settings = load_settings(config, overrides, simulate)
-    history = History(journal_path(settings))
-    chosen = history.run(run)
-    runs = history.runs() if run is None and (start or end) else [chosen]
-    messages = chain.from_iterable(history.messages(each.name, span) for each in runs)
+    chosen = StoredRun.open(settings.state_dir, run)
+    runs = list_runs(settings.state_dir) if run is None and (start or end) else [chosen]
+    messages = chain.from_iterable(each.messages(span) for each in runs)
     head = next(messages, None)
     if head is None:
         raise InputError(
             f"nothing is recorded in that range; "
-            f"run {chosen.name} has {counted(chosen.snapshots, 'snapshot')}"
+            f"run {chosen.name} has {counted(chosen.record.snapshots, 'snapshot')}"
         )
     accepted, refused = mqtt.republish(settings, progress(chain([head], messages), "Publishing"))
     print(f"The broker at {settings.mqtt.address} accepted {counted(accepted, 'message')}.")

@@ -7,7 +7,7 @@ import numpy as np
 
 from daqd.payloads import Event
 from daqd.signals import Doubles
-from daqd.storage.history import History
+from daqd.storage.run import StoredRun
 
 FEATURES = tuple(f"sf{index}" for index in range(1, 11))
 BUCKETS = 1024
@@ -31,8 +31,8 @@ class Trends:
     Buckets double in width as the run grows, so memory is constant and no result is read twice.
     """
 
-    def __init__(self, history: History, run: str, first_seq: int = 0) -> None:
-        self._history, self._run = history, run
+    def __init__(self, run: StoredRun, first_seq: int = 0) -> None:
+        self._run = run
         self._first_seq = self._next_seq = first_seq
         self._width = 1
         self._least: dict[str, Doubles] = {}
@@ -47,13 +47,11 @@ class Trends:
         """Take in the results before `end_seq` that are not yet in."""
         while end_seq - self._first_seq > BUCKETS * self._width:
             self._widen()
-        for channel in self._history.channels(self._run):
+        for channel in self._run.channels():
             for table in (self._least, self._greatest):
                 table.setdefault(channel, np.full((len(_COLUMNS), BUCKETS), np.nan))
             for first in range(self._next_seq, end_seq, _CHUNK):
-                stored = self._history.trend(
-                    self._run, channel, _STORED, first, min(first + _CHUNK, end_seq) - 1
-                )
+                stored = self._run.trend(channel, _STORED, first, min(first + _CHUNK, end_seq) - 1)
                 if stored["seq"]:
                     self._add(channel, np.array(list(stored.values()), np.float64))
         self._next_seq = max(self._next_seq, end_seq)

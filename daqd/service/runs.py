@@ -1,6 +1,5 @@
 """Beginning and resuming runs."""
 
-import json
 import os
 import time
 from contextlib import suppress
@@ -13,8 +12,8 @@ from daqd.names import checked_name
 from daqd.outcome import Outcome, Run
 from daqd.payloads import Event, EventKind, Level
 from daqd.service.folder import hold_folder
-from daqd.storage.history import History
 from daqd.storage.journal import Journal
+from daqd.storage.run import list_runs
 
 
 def event_now(journal: Journal, run: Run, kind: EventKind, level: Level, message: str) -> Event:
@@ -26,7 +25,7 @@ def event_now(journal: Journal, run: Run, kind: EventKind, level: Level, message
 
 def unused_name(settings: Settings, journal: Journal, wanted: str | None = None) -> str:
     """`wanted`, or else the time in UTC."""
-    runs = [*History(journal_path(settings)).runs(), journal.current_run()]
+    runs = [*(run.record for run in list_runs(settings.state_dir)), journal.current_run()]
     taken = {run.name.lower() for run in runs if run}
 
     def is_free(name: str) -> bool:
@@ -78,5 +77,5 @@ def begin_run_without_daemon(settings: Settings, wanted: str | None) -> dict[str
 def _replays_another_life(settings: Settings, current: Run) -> bool:
     if settings.source != "replay":
         return False
-    stored = [run.settings_json for run in History(journal_path(settings)).runs() if run.name == current.name]
-    return any(json.loads(text)["replay"]["path"] != str(settings.replay.path) for text in stored)
+    stored = [run.settings for run in list_runs(settings.state_dir) if run.name == current.name]
+    return any(each["replay"]["path"] != str(settings.replay.path) for each in stored if each)

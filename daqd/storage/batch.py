@@ -4,11 +4,20 @@ import json
 import sqlite3
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import product
 from typing import NamedTuple
 
 from daqd.outcome import Outcome, Run
 from daqd.payloads import Event, Result
-from daqd.storage.database import RUN_ID, TREND_COLUMNS, checksum, run_checksum
+from daqd.storage.schema import (
+    RUN_ID,
+    TREND_COLUMNS,
+    checksum,
+    measurement_checksum,
+    run_checksum,
+    state_tables,
+    trend_columns,
+)
 
 
 class Message(NamedTuple):
@@ -68,6 +77,8 @@ class Batch:
     rows: dict[int, Row] = field(default_factory=dict)
     state: dict[tuple[str, str], bytes | None] = field(default_factory=dict)
     """By run and key. Only the newest value counts, so this never has to be cut."""
+    measurements: dict[tuple[str, int], bytes] = field(default_factory=dict)
+    """By run and `seq`."""
     damaged_state: list[int] = field(default_factory=list)
     """Row ids of entries that failed their checksum."""
     acknowledged: dict[str, float] = field(default_factory=dict)
@@ -83,10 +94,13 @@ class Batch:
             lost["events" if self.rows.pop(number).event else "results"] += 1
             unsent += number not in self.delivered
             self.delivered.discard(number)
+        while len(self.measurements) > limit:
+            del self.measurements[next(iter(self.measurements))]
+            lost["measurements"] += 1
         return lost, unsent
 
-    def write(self, db: sqlite3.Connection) -> None:
-        """Store all of it, or nothing."""
+    def write(self, db: sqlite3.Connection, version: int) -> "Batch":
+        """Store all of it, or nothing. Returns what has to wait because the file's format is too old."""
         with db:
             db.execute("BEGIN IMMEDIATE")
             for run, settings_json, started in self.runs.values():
@@ -96,28 +110,36 @@ class Batch:
                     (run.name, *fields, run_checksum(*fields)),
                 )
             for row in self.rows.values():
-                _insert(db, row)
-            self._write_state(db)
+                _insert(db, row, version)
+            if version > 1:
+                for (name, seq), value in self.measurements.items():
+                    db.execute(
+                        f"REPLACE INTO measurements VALUES ({RUN_ID}, ?, ?, ?)",
+                        (name, seq, measurement_checksum(name, seq, value), value),
+                    )
+            self._write_state(db, version)
             db.executemany(
                 "UPDATE events SET open = 0, acknowledged = ? WHERE open AND id = ?",
                 [(time, event_id) for event_id, time in self.acknowledged.items()],
             )
             db.executemany("DELETE FROM outbox WHERE number = ?", [(number,) for number in self.delivered])
+        return Batch() if version > 1 else Batch(measurements=self.measurements)
 
-    def _write_state(self, db: sqlite3.Connection) -> None:
+    def _write_state(self, db: sqlite3.Connection, version: int) -> None:
         for rowid in self.damaged_state:
             db.execute("INSERT INTO damaged_state SELECT * FROM state WHERE rowid = ?", (rowid,))
             db.execute("DELETE FROM state WHERE rowid = ?", (rowid,))
-        for (run, key), value in self.state.items():
+        for table, ((run, key), value) in product(state_tables(version), self.state.items()):
             if value is None:
-                db.execute(f"DELETE FROM state WHERE run = {RUN_ID} AND key = ?", (run, key))
+                db.execute(f"DELETE FROM {table} WHERE run = {RUN_ID} AND key = ?", (run, key))
             else:
                 db.execute(
-                    f"REPLACE INTO state VALUES ({RUN_ID}, ?, ?, ?)", (run, key, checksum(value, key), value)
+                    f"REPLACE INTO {table} VALUES ({RUN_ID}, ?, ?, ?)",
+                    (run, key, checksum(value, key), value),
                 )
 
 
-def _insert(db: sqlite3.Connection, row: Row) -> None:
+def _insert(db: sqlite3.Connection, row: Row, version: int) -> None:
     number, topic, payload = row.message
     db.execute(
         f"INSERT INTO messages VALUES (?, {RUN_ID}, ?, ?, ?, ?, ?)",
@@ -131,7 +153,8 @@ def _insert(db: sqlite3.Connection, row: Row) -> None:
         )
         return
     place = (row.run, row.channel)
-    db.execute(f"REPLACE INTO trends VALUES ({RUN_ID}, ?{', ?' * len(row.trend)})", (*place, *row.trend))
+    trend = row.trend[: len(trend_columns(version))]
+    db.execute(f"REPLACE INTO trends VALUES ({RUN_ID}, ?{', ?' * len(trend)})", (*place, *trend))
     db.execute(
         f"INSERT INTO channels VALUES ({RUN_ID}, ?, ?) "
         "ON CONFLICT (run, name) DO UPDATE SET latest = excluded.latest",

@@ -1,10 +1,16 @@
 """Files that are whole or absent after a crash, and damaged files that are kept."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
+
+
+def has_room(folder: Path, size: int) -> bool:
+    """Whether a copy of this size would leave as much again for recording, or a gigabyte if that is less."""
+    return shutil.disk_usage(folder).free >= size + min(size, 10**9)
 
 
 def sync(path: Path) -> None:

@@ -12,12 +12,13 @@ from typing import Self
 
 from daqd.outcome import Outcome, Run
 from daqd.payloads import Event, Result
-from daqd.storage.anchor import BASELINE_KEYS, write_anchor, write_mark
-from daqd.storage.batch import Batch, Message, Row, event_row, result_row
-from daqd.storage.database import explain, is_damage, open_to_read, open_to_write
+from daqd.storage.batch import Message, Row, event_row, result_row
+from daqd.storage.checkpoint import BASELINE_KEYS, write_checkpoint, write_mark
+from daqd.storage.database import explain, is_damage, open_to_read, open_to_write, version
 from daqd.storage.durable import set_aside
-from daqd.storage.history import PAYLOAD, History, intact
 from daqd.storage.recovery import Current, recover
+from daqd.storage.run import PAYLOAD, intact
+from daqd.storage.upkeep import Upkeep
 
 log = logging.getLogger(__name__)
 
@@ -41,19 +42,24 @@ class Journal:
         """Some of the current run's state was lost before this start."""
         self.backlog = found.backlog
         """Messages that no broker has accepted yet."""
+        self.revision = 0
+        """Rises whenever the stored past changes, which makes what was read from the file out of date."""
         self._current, self._number, self._batch = found.current, found.last_number, found.repairs
-        self._notices, self._damage, self._anchor_stale = found.notices, found.damage, found.anchor_stale
+        self._damage, self._checkpoint_stale = found.damage, found.checkpoint_stale
+        self._notices = found.notices
         self._refusal: str | None = None
         self._retry_at = 0.0
         self._just_replaced = False
         self._losses: Counter[str] = Counter()
         self._dropped: Counter[str] = Counter()
+        self._upkeep = Upkeep(self, checking=durable)
         self._flush()
+        self._upkeep.start()
 
     @property
     def problem(self) -> str | None:
         if self._refusal is None:
-            return None
+            return self._upkeep.problem
         return f"cannot write {self.path}: {self._refusal}; {len(self._batch.rows)} messages wait in memory"
 
     @property
@@ -74,9 +80,8 @@ class Journal:
         return list(self._current.open_events.values()) if self._current else []
 
     def state(self, run: Run) -> dict[str, bytes]:
-        if self._current and self._current.run.name == run.name:
-            return dict(self._current.state)
-        return History(self.path).state(run.name)
+        """The state of the current run. `StoredRun` has that of any other."""
+        return dict(self._current.state) if self._current and self._current.run.name == run.name else {}
 
     def start_run(self, run: Run, settings_json: str, time: float) -> None:
         """Begin a run under an unused name. Given the current run's name, only note its rig and settings."""
@@ -87,21 +92,23 @@ class Journal:
                 self._current = Current(run, settings_json, time)
                 self._write_mark(self._current)
             self._batch.runs[run.name] = (run, settings_json, self._current.started)
-            self._anchor_stale = True
+            self._checkpoint_stale = True
             self._flush()
 
     def commit(self, run: Run, outcome: Outcome) -> None:
-        """Record results, events, spectra and state in one transaction, or keep them until the disk can."""
+        """Record all of the outcome in one transaction, or keep it in memory until the disk allows that."""
         with self._lock:
             self._batch.state.update({(run.name, key): value for key, value in outcome.state.items()})
             for result in outcome.results:
                 self._add(result_row(self._number + 1, result, outcome))
+            if outcome.measurement is not None and outcome.results:
+                self._batch.measurements[run.name, outcome.results[0].seq] = outcome.measurement
             for event in outcome.events:
                 self._add_event(event)
             current = self._current if self._current and self._current.run.name == run.name else None
             if current:
                 current.apply(outcome)
-                self._anchor_stale |= any(key.startswith(BASELINE_KEYS) for key in outcome.state)
+                self._checkpoint_stale |= any(key.startswith(BASELINE_KEYS) for key in outcome.state)
             if time.monotonic() >= self._retry_at:
                 self._flush()
             if current and outcome.results:
@@ -151,12 +158,30 @@ class Journal:
                 self._mark_delivered(numbers)
             return held
 
-    def flush(self) -> None:
-        """Try now to store what waits in memory."""
+    @contextmanager
+    def connection(self) -> Iterator[sqlite3.Connection]:
+        """Lend the writing connection for one short transaction. Commits wait meanwhile."""
         with self._lock:
+            if self._db is None:
+                raise OSError(self._refusal)
+            self._db.execute(f"PRAGMA synchronous = {'FULL' if self._durable else 'OFF'}")
+            yield self._db
+
+    def notify(self, message: str) -> None:
+        """Raise a `storage` warning."""
+        with self._lock:
+            self._notices.append(message)
             self._flush()
 
+    def replace_file(self, cause: str, revision: int) -> None:
+        """Set the damaged file aside and go on in a new one, unless that has happened since this revision."""
+        with self._lock:
+            if revision == self.revision:
+                self._damage = cause
+                self._flush()
+
     def close(self) -> None:
+        self._upkeep.stop()
         with self._lock:
             self._flush()
             if self._batch.rows:
@@ -237,6 +262,8 @@ class Journal:
                 self._write(synced)
             except (sqlite3.Error, UnicodeError) as error:
                 if self._just_replaced or not is_damage(error):
+                    if isinstance(error, sqlite3.IntegrityError) and not self._refusal:
+                        self._upkeep.check_soon()
                     raise
                 self._damage = str(error)
                 self._write()
@@ -260,16 +287,16 @@ class Journal:
         if self._db and not self.path.exists():
             self._damage = "it was removed"
         if self._damage:
-            self._replace_file(self._damage)
+            self._set_file_aside(self._damage)
         self._announce()
         self._db = self._db or open_to_write(self.path)
         level = "OFF" if not self._durable else "FULL" if synced or self._batch.rows else "NORMAL"
         self._db.execute(f"PRAGMA synchronous = {level}")
-        self._batch.write(self._db)
-        self._batch, self._just_replaced = Batch(), False
-        if self._anchor_stale and self._current and self._durable:
-            write_anchor(self.path, self._current.anchor())
-            self._anchor_stale = False
+        self._batch = self._batch.write(self._db, version(self._db, self.path))
+        self._just_replaced = False
+        if self._checkpoint_stale and self._current and self._durable:
+            write_checkpoint(self.path, self._current.checkpoint())
+            self._checkpoint_stale = False
 
     def _announce(self) -> None:
         """Turn notices into events, once there is a run for them to belong to."""
@@ -279,11 +306,12 @@ class Journal:
             seq, now = max(0, self._current.next_seq - 1), self._current.last_time or time.time()
             self._add_event(self._current.run.event(seq, now, "storage", "warning", message))
 
-    def _replace_file(self, cause: str) -> None:
+    def _set_file_aside(self, cause: str) -> None:
         # Renamed while still open, since closing would fold the log into the damaged file and delete it.
         self.path.parent.mkdir(parents=True, exist_ok=True)
         aside = set_aside(self.path, ("-wal", "-shm"))
         self._disconnect()
+        self.revision += 1
         batch, self._just_replaced = self._batch, True
         batch.delivered &= batch.rows.keys()
         batch.damaged_state.clear()
@@ -296,7 +324,7 @@ class Journal:
             f"{f', with {unsent} messages not yet published' * bool(unsent)}. A new one is begun.",
         )
         if self._current:
-            self._anchor_stale = True
+            self._checkpoint_stale = True
             self._current.copy_to(batch)
             waiting_ids = {row.event.id for row in batch.rows.values() if row.event}
             for event in self.open_events():

@@ -1,4 +1,4 @@
-"""Start-up: the current run as the journal and its anchor remember it, each mending the other."""
+"""Start-up: the current run as the journal and its checkpoint remember it, each mending the other."""
 
 import sqlite3
 from contextlib import closing, suppress
@@ -8,11 +8,12 @@ from pathlib import Path
 from daqd.errors import UnavailableError
 from daqd.outcome import NEXT_SEQ, Outcome, Run
 from daqd.payloads import Event, Result
-from daqd.storage.anchor import BASELINE_KEYS, Anchor, anchor_path, read_anchor, read_mark
 from daqd.storage.batch import Batch
-from daqd.storage.database import RUN_ID, checksum, is_damage, open_to_read, run_checksum, version
+from daqd.storage.checkpoint import BASELINE_KEYS, Checkpoint, checkpoint_path, read_checkpoint, read_mark
+from daqd.storage.database import check_integrity, is_damage, open_to_read, version
 from daqd.storage.durable import set_aside
-from daqd.storage.history import EVENTS, LATEST, intact
+from daqd.storage.run import EVENTS, LATEST, intact
+from daqd.storage.schema import RUN_ID, DamageError, check_schema, checksum, run_checksum
 
 
 @dataclass
@@ -41,9 +42,9 @@ class Current:
     def baseline(self) -> dict[str, bytes]:
         return {key: value for key, value in self.state.items() if key.startswith(BASELINE_KEYS)}
 
-    def anchor(self) -> Anchor:
+    def checkpoint(self) -> Checkpoint:
         fields = {"run": self.run, "settings_json": self.settings_json, "started": self.started}
-        return Anchor.model_validate(fields | {"baseline": self.baseline, "next_seq": self.next_seq})
+        return Checkpoint.model_validate(fields | {"baseline": self.baseline, "next_seq": self.next_seq})
 
     def copy_to(self, batch: Batch) -> None:
         batch.runs[self.run.name] = (self.run, self.settings_json, self.started)
@@ -64,7 +65,7 @@ class Recovered:
     damage: str | None = None
     """Why the file must be set aside."""
     state_lost: bool = False
-    anchor_stale: bool = False
+    checkpoint_stale: bool = False
 
 
 def recover(path: Path) -> Recovered:
@@ -73,6 +74,7 @@ def recover(path: Path) -> Recovered:
     try:
         if path.exists():
             with closing(open_to_read(path)) as db:
+                check_schema(db, version(db, path))
                 if version(db, path):
                     _read(db, found)
     except (sqlite3.Error, OSError, ValueError) as error:
@@ -81,35 +83,40 @@ def recover(path: Path) -> Recovered:
         found.damage = str(error)
         found.repairs.damaged_state.clear()
         found.state_lost |= found.current is None
-    anchor = _anchor(path, found)
-    if anchor and _is_ahead(anchor, found):
-        _restore(anchor, found, anchor_path(path).name)
+    checkpoint = _checkpoint(path, found)
+    if checkpoint and _is_ahead(checkpoint, found):
+        _restore(checkpoint, found, checkpoint_path(path).name)
     if current := found.current:
-        _mend_state(current, anchor, found)
+        _mend_state(current, checkpoint, found)
         _resume_seq(current, read_mark(path, current.run.name), found)
-        found.anchor_stale = not anchor or (anchor.run, anchor.baseline) != (current.run, current.baseline)
+        found.checkpoint_stale = not checkpoint or (checkpoint.run, checkpoint.baseline) != (
+            current.run,
+            current.baseline,
+        )
     return found
 
 
-def _is_ahead(anchor: Anchor, found: Recovered) -> bool:
+def _is_ahead(checkpoint: Checkpoint, found: Recovered) -> bool:
     """SQLite passes over a damaged log in silence, so a journal that opens may still have lost its end."""
-    if found.current and found.current.run.name == anchor.run.name:
+    if found.current and found.current.run.name == checkpoint.run.name:
         # Without any latest result, `seq` is known only if nothing was recorded.
         known = found.current.latest or not found.current.state
-        return bool(known) and anchor.next_seq > found.current.next_seq
-    return not found.current or anchor.run.name not in found.run_names
+        return bool(known) and checkpoint.next_seq > found.current.next_seq
+    return not found.current or checkpoint.run.name not in found.run_names
 
 
-def _restore(anchor: Anchor, found: Recovered, file_name: str) -> None:
-    if found.current and found.current.run.name == anchor.run.name:
-        found.repairs.state.update({(anchor.run.name, key): None for key in found.current.state})
-    found.current = Current(anchor.run, anchor.settings_json, anchor.started, dict(anchor.baseline))
-    found.current.next_seq = anchor.next_seq
+def _restore(checkpoint: Checkpoint, found: Recovered, file_name: str) -> None:
+    if found.current and found.current.run.name == checkpoint.run.name:
+        found.repairs.state.update({(checkpoint.run.name, key): None for key in found.current.state})
+    found.current = Current(
+        checkpoint.run, checkpoint.settings_json, checkpoint.started, dict(checkpoint.baseline)
+    )
+    found.current.next_seq = checkpoint.next_seq
     found.current.copy_to(found.repairs)
     found.state_lost = True
     found.notices.append(
-        f"The journal has lost its record of run {anchor.run.name}, or the end of it. "
-        f"The run{' and its baseline' * bool(anchor.baseline)} came back from {file_name}."
+        f"The journal has lost its record of run {checkpoint.run.name}, or the end of it. "
+        f"The run{' and its baseline' * bool(checkpoint.baseline)} came back from {file_name}."
     )
 
 
@@ -125,14 +132,13 @@ def _resume_seq(current: Current, mark: int, found: Recovered) -> None:
 
 def _read(db: sqlite3.Connection, found: Recovered) -> None:
     newest = db.execute(
-        "SELECT name, rig, source, settings, started, crc FROM runs ORDER BY id DESC"
+        "SELECT name, rig, source, settings, started, crc, id FROM runs ORDER BY id DESC"
     ).fetchone()
     if newest:
         if run_checksum(*newest[:5]) != newest[5]:
-            raise ValueError("the current run fails its checksum")
+            raise DamageError("the current run fails its checksum")
         # A damaged index could hide an entry, which no checksum would show.
-        if db.execute("PRAGMA integrity_check(state)").fetchone() != ("ok",):
-            raise ValueError("the table of state fails its check")
+        check_integrity(db, "state")
         current = Current(Run(*newest[:3]), *newest[3:5])
         name = (current.run.name,)
         query = f"SELECT rowid, key, crc, CAST(value AS BLOB) FROM state WHERE run = {RUN_ID}"
@@ -143,22 +149,24 @@ def _read(db: sqlite3.Connection, found: Recovered) -> None:
                 found.repairs.damaged_state.append(rowid)
                 found.damaged_keys.append(str(key))
         found.current = current
-        results = [Result.model_validate_json(row[2]) for row in intact(db.execute(LATEST, name))]
+        results = [Result.model_validate_json(row[2]) for row in intact(db.execute(LATEST, newest[6:]))]
         current.last_time = max((result.time.timestamp() for result in results), default=None)
         current.latest = {result.channel: result for result in results}
         current.next_seq = max([int(current.state.get(NEXT_SEQ, 0)), *(result.seq + 1 for result in results)])
-        events = [Event.model_validate_json(row[2]) for row in intact(db.execute(f"{EVENTS} AND open", name))]
+        events = [
+            Event.model_validate_json(row[2]) for row in intact(db.execute(f"{EVENTS} AND open", newest[6:]))
+        ]
         current.open_events = {event.id: event for event in events}
     found.run_names = [name for (name,) in db.execute("SELECT name FROM runs")]
     found.last_number = db.execute("SELECT coalesce(max(number), 0) FROM messages").fetchone()[0]
     found.backlog = db.execute("SELECT count(*) FROM outbox").fetchone()[0]
 
 
-def _anchor(path: Path, found: Recovered) -> Anchor | None:
+def _checkpoint(path: Path, found: Recovered) -> Checkpoint | None:
     try:
-        return read_anchor(path)
+        return read_checkpoint(path)
     except ValueError:
-        kept = anchor_path(path)
+        kept = checkpoint_path(path)
         with suppress(OSError):
             kept = set_aside(kept)
         found.state_lost |= found.current is None
@@ -166,8 +174,8 @@ def _anchor(path: Path, found: Recovered) -> Anchor | None:
         return None
 
 
-def _mend_state(current: Current, anchor: Anchor | None, found: Recovered) -> None:
-    spares = anchor.baseline if anchor and anchor.run.name == current.run.name else {}
+def _mend_state(current: Current, checkpoint: Checkpoint | None, found: Recovered) -> None:
+    spares = checkpoint.baseline if checkpoint and checkpoint.run.name == current.run.name else {}
     for key in found.damaged_keys:
         if key in spares:
             current.state[key] = found.repairs.state[current.run.name, key] = spares[key]

@@ -11,10 +11,9 @@ import pytest
 from daqd.errors import UnavailableError
 from daqd.outcome import Run
 from daqd.outputs.mqtt import probe
-from daqd.storage.history import History
 from tests.broker import Broker
 from tests.needs import program
-from tests.outcomes import until, warning
+from tests.outcomes import stored_backlog, until, warning
 from tests.publishing import Station, assert_complete, seqs, settings_for
 
 STATUS = "daqd/rig/status"
@@ -49,7 +48,7 @@ def test_a_denied_topic_waits_blocks_no_other_and_is_retried(tmp_path):
         station.score(range(200))  # At this pace, retries fall in the middle of the backlog.
         assert_complete(listener, 200, "xz")
         station.wait_for_backlog(200)
-        assert History(station.journal.path).backlog() == 200
+        assert stored_backlog(station.journal.path) == 200
         until(lambda: "daqd/rig/y/" in broker.retained(STATUS)["problems"].get("mqtt", ""))
         assert "Not authorized" in station.publisher.problem
         rules.write_text("topic daqd/#\n")

@@ -23,7 +23,7 @@ def test_on_a_full_disk_scoring_trip_and_publishing_go_on_and_recording_resumes(
         with Daemon(tmp_path, *settings) as daemon:
             disk.fill(daemon.scored(2))
             daemon.until(lambda: {"journal", "archive"} <= daemon.status()["problems"].keys())
-            stored = daemon.history.run().snapshots
+            stored = daemon.stored().record.snapshots
             daemon.until(lambda: any(result["seq"] > stored for result in listener.payloads("/result")))
             emulator.step_level(20)
             daemon.until(lambda: any(event["kind"] == "trip" for event in listener.payloads("/event")))
@@ -36,7 +36,7 @@ def test_on_a_full_disk_scoring_trip_and_publishing_go_on_and_recording_resumes(
             losses = daemon.scored(1).status()["losses"]
             assert daemon.stop() == 0
         heard_everything(listener, daemon)
-        assert losses["waveforms"] == daemon.history.run().snapshots - len(daemon.waveforms().kept()) > 0
+        assert losses["waveforms"] == daemon.stored().record.snapshots - len(daemon.waveforms().kept()) > 0
         assert "results" not in losses
         assert [event.level for event in daemon.events("trip")] == ["alarm"]
 
@@ -66,7 +66,7 @@ def test_the_daemon_starts_on_a_read_only_disk_and_records_once_it_can(tmp_path)
         settings = (*SIMULATED, "simulator.speed=300", f"state_dir={disk.folder}/state", *to(broker))
         with Daemon(tmp_path, *settings) as daemon:
             assert daemon.scored(2).stop() == 0
-            stored = daemon.history.run().snapshots
+            stored = daemon.stored().record.snapshots
             disk.set_writable(False)
             daemon.start().until(lambda: any(r["seq"] > stored for r in listener.payloads("/result")))
             daemon.until(
@@ -102,7 +102,7 @@ def is_kept(content, daemon):
 def test_a_damaged_journal_and_waveform_are_set_aside_and_the_baseline_survives(tmp_path):
     daemon = worn_bearing(tmp_path)
     run = daemon.run()
-    contents = overwrite([daemon.history.path, daemon.waveforms().kept()[-1].path])
+    contents = overwrite([daemon.journal_path, daemon.waveforms().kept()[-1].path])
     with daemon:
         assert daemon.wait() == 0
     assert all(is_kept(content, daemon) for content in contents)
@@ -114,7 +114,7 @@ def test_a_damaged_journal_and_waveform_are_set_aside_and_the_baseline_survives(
 
 def test_a_lost_baseline_is_never_relearned_silently(tmp_path):
     daemon = worn_bearing(tmp_path)
-    contents = overwrite([daemon.history.path, *daemon.settings.state_dir.glob("*.baseline.gz")])
+    contents = overwrite([daemon.journal_path, *daemon.settings.state_dir.glob("*.baseline.gz")])
     with daemon:
         assert daemon.wait() == 0
     assert [is_kept(content, daemon) for content in contents] == [True, True]

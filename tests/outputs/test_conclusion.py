@@ -5,8 +5,8 @@ import pytest
 from daqd.outcome import Outcome, Run
 from daqd.outputs.report.conclusion import conclusion
 from daqd.payloads import STAGE_CODES
-from daqd.storage.history import History
 from daqd.storage.journal import Journal
+from daqd.storage.run import StoredRun
 from tests.outcomes import START, result
 from tests.short_life import MARKUP, ShortLife
 
@@ -39,13 +39,13 @@ def concluded(tmp_path):
         with Journal(tmp_path / "journal.sqlite", durable=False) as journal:
             journal.start_run(RUN, "{}", START)
             journal.commit(RUN, Outcome(tuple(results), events))
-        return conclusion(History(journal.path), RUN.name)
+        return conclusion(StoredRun.open(journal.path.parent))
 
     return conclude
 
 
 def test_a_simulated_life_through_the_monitor(tmp_path):
-    said = conclusion(ShortLife(tmp_path).history, "life")
+    said = conclusion(ShortLife(tmp_path).stored)
     opening = (
         f"In this simulation, sensor ch1 ({MARKUP}) has shown an outer race fault since 2026-03-04 00:40 UTC"
     )

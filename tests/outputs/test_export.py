@@ -27,7 +27,7 @@ def life(tmp_path_factory):
     """With a second run, of one result a day later."""
     life = ShortLife(tmp_path_factory.mktemp("life")).archive(range(8, 14))
     later = result(0, run=LATER).model_copy(update={"time": datetime(2026, 3, 5, 12, tzinfo=UTC)})
-    with Journal(life.history.path, durable=False) as journal:
+    with Journal(life.journal_path, durable=False) as journal:
         journal.start_run(LATER, "{}", START)
         journal.commit(LATER, Outcome((later,)))
     return life
@@ -47,14 +47,14 @@ def rows(text):
 
 def test_json_lines_are_what_was_published(life):
     done = life.cli("export", "--run", "life", "--format", "jsonl")
-    assert done.stdout.splitlines() == [payload.decode() for payload in life.history.results("life")]
+    assert done.stdout.splitlines() == [payload.decode() for payload in life.stored.results()]
     assert done.stderr == f"Exported {2 * len(life.snapshots)} results of run life.\n"
 
 
 def test_csv_has_every_field_and_no_formula(life, tmp_path):
     export(life, "--run", "life", "-o", tmp_path / "r.csv")
     table = rows((tmp_path / "r.csv").read_text(encoding="utf-8"))
-    for row, payload in zip(table, map(json.loads, life.history.results("life")), strict=True):
+    for row, payload in zip(table, map(json.loads, life.stored.results()), strict=True):
         assert row.pop("location") == {MARKUP: MARKUP, "=1+1": "'=1+1"}[payload.pop("location")]
         assert row == {key: "" if value is None else str(value) for key, value in payload.items()}
 

@@ -136,10 +136,10 @@ def test_the_prefix_may_have_levels(broker, tmp_path):
 
 
 def test_a_null_host_turns_mqtt_off(tmp_path):
-    threads = threading.active_count()
+    threads = set(threading.enumerate())
     with Station(tmp_path, free_port(), host=None) as station:
         station.score([0])
-        assert threading.active_count() == threads
+        assert [thread.name for thread in set(threading.enumerate()) - threads] == ["journal-upkeep"]
         assert station.publisher.alive
         assert station.publisher.problem is None
         assert probe(station.settings) == "MQTT is off"

@@ -38,7 +38,7 @@ def life(tmp_path):
 @pytest.fixture
 def served(life):
     """The life's page. `served.status` overrides fields of the status."""
-    with Journal(life.history.path, durable=False) as journal:
+    with Journal(life.journal_path, durable=False) as journal:
 
         def status():
             run = journal.current_run()
@@ -123,7 +123,7 @@ def test_a_dead_or_frozen_daemon_is_obvious(browser, tmp_path, fate):
 
 def test_the_report_needs_nothing_else_and_prints(browser, life, tmp_path):
     path = tmp_path / "report.html"
-    conclusion = write_run_report(path, life.history, "life", life.waveform, features=True)
+    conclusion = write_run_report(path, life.stored, life.waveform, features=True)
     with visit(browser, path.as_uri()) as page:
         assert MARKUP in conclusion
         assert page.locator("body").inner_text().startswith(conclusion)

@@ -12,6 +12,7 @@ from daqd.outcome import Run
 from daqd.outputs.report.recordings import Examined, write_diagnosis_report
 from daqd.outputs.report.run import write_run_report
 from daqd.storage.journal import Journal
+from daqd.storage.run import StoredRun
 from tests.short_life import MARKUP, ShortLife
 
 pytestmark = pytest.mark.timeout(180)
@@ -57,19 +58,20 @@ def test_an_unknown_run_is_refused_with_those_that_exist(life):
 )
 def test_short_and_unjudged_runs(tmp_path, overrides, opening):
     life = ShortLife(tmp_path, *overrides)
-    write_run_report(tmp_path / "r.html", life.history, "life", life.waveform)
+    write_run_report(tmp_path / "r.html", life.stored, life.waveform)
     assert text_of(tmp_path / "r.html").startswith(f"In this simulation, {opening}")
 
 
 def test_an_empty_run_and_a_bad_path(tmp_path):
     life = ShortLife(tmp_path, "simulator.minutes=1")
-    with Journal(life.history.path, durable=False) as journal:
+    with Journal(life.journal_path, durable=False) as journal:
         journal.start_run(Run("empty", "rig", "ni"), "{}", 0)
-    write_run_report(tmp_path / "r.html", life.history, "empty", life.waveform, features=True)
+    empty = StoredRun.open(life.settings.state_dir, "empty")
+    write_run_report(tmp_path / "r.html", empty, life.waveform, features=True)
     assert text_of(tmp_path / "r.html").startswith("Nothing can be concluded")
     for path, cause in ((tmp_path / "no" / "r.html", "No such file"), (tmp_path, "is a folder")):
         with pytest.raises(InputError, match=cause):
-            write_run_report(path, life.history, "empty", life.waveform)
+            write_run_report(path, empty, life.waveform)
 
 
 def examined(file, signal):

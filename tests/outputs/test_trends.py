@@ -10,8 +10,8 @@ from daqd.dsp.spectrum import spectrum
 from daqd.outcome import Outcome
 from daqd.outputs.traces import POINTS, spectrum_trace, thinned
 from daqd.outputs.trends import BUCKETS, Trends
-from daqd.storage.history import History
 from daqd.storage.journal import Journal
+from daqd.storage.run import StoredRun
 from tests.outcomes import RUN, START, result, warning
 
 COUNT = 5000
@@ -19,7 +19,7 @@ RMS_G = np.random.default_rng(0).lognormal(size=COUNT)
 
 
 @pytest.fixture(scope="module")
-def history(tmp_path_factory):
+def run(tmp_path_factory):
     """Channel y is added half-way."""
     path = tmp_path_factory.mktemp("trends") / "journal.sqlite"
     results = [
@@ -29,19 +29,19 @@ def history(tmp_path_factory):
     with Journal(path, durable=False) as journal:
         journal.start_run(RUN, "{}", START)
         journal.commit(RUN, Outcome(results=tuple(results)))
-    return History(path)
+    return StoredRun.open(path.parent)
 
 
-def trends_of(history, *ends, first=0):
-    trends = Trends(history, RUN.name, first)
+def trends_of(run, *ends, first=0):
+    trends = Trends(run, first)
     for end in ends:
         trends.extend(end)
     return trends
 
 
 @pytest.mark.parametrize("ends", [(COUNT,), (1, 1023, 1025, 2049, 100, 4999, COUNT)])
-def test_each_bucket_keeps_its_extremes_however_the_run_arrives(history, ends):
-    trends = trends_of(history, *ends)
+def test_each_bucket_keeps_its_extremes_however_the_run_arrives(run, ends):
+    trends = trends_of(run, *ends)
     buckets, points = RMS_G.reshape(-1, 8), trends.line("x", "rms_g").reshape(-1, 2)
     assert len(points) <= BUCKETS
     assert np.array_equal(np.sort(points), np.column_stack([buckets.min(axis=1), buckets.max(axis=1)]))
@@ -49,14 +49,14 @@ def test_each_bucket_keeps_its_extremes_however_the_run_arrives(history, ends):
     assert np.array_equal(np.isnan(trends.line("y", "rms_g")), trends.axis("seq") < COUNT // 2 - 4)
 
 
-def test_a_zoom_shows_every_result(history):
-    assert np.array_equal(trends_of(history, 3500, first=3000).line("x", "rms_g"), RMS_G[3000:3500])
+def test_a_zoom_shows_every_result(run):
+    assert np.array_equal(trends_of(run, 3500, first=3000).line("x", "rms_g"), RMS_G[3000:3500])
 
 
-def test_marks(history):
+def test_marks(run):
     gap = RUN.event(9, START + 5, "gap", "warning", "Lost.", duration_s=30)
     events = [gap, warning(10, level="info"), warning(20, level="alarm")]
-    assert trends_of(history, COUNT).marks(events) == [
+    assert trends_of(run, COUNT).marks(events) == [
         ("baseline", START, START + 60 * 295),
         ("gap", START + 5, START + 35),
         ("alarm", START + 1200, START + 1200),

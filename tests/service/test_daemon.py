@@ -7,6 +7,7 @@ import urllib.request
 import numpy as np
 import pytest
 
+from daqd.storage.run import list_runs
 from tests.broker import Broker, free_port
 from tests.daemons import SIMULATED, Daemon, heard_everything, to
 
@@ -103,7 +104,7 @@ def test_status_ack_capture_and_new_run_in_a_deep_folder(tmp_path):
     assert (down.returncode, down.stdout) == (69, "")
     assert "not running" in down.stderr
     assert "Run second is archived" in daemon.cli("new-run").stdout
-    assert len({run.name for run in daemon.history.runs()}) == 3
+    assert len({run.name for run in list_runs(daemon.settings.state_dir)}) == 3
 
 
 def test_a_replay_of_other_files_is_another_run(tmp_path):
@@ -112,7 +113,7 @@ def test_a_replay_of_other_files_is_another_run(tmp_path):
         replay = f"replay={{path: '{tmp_path / name}.npy', rate_hz: 10000, interval_s: 1}}"
         daemon = Daemon(tmp_path, "source=replay", replay)
         assert daemon.cli("run").returncode == 0
-    assert [run.snapshots for run in daemon.history.runs()] == [3, 3]
+    assert [run.record.snapshots for run in list_runs(daemon.settings.state_dir)] == [3, 3]
 
 
 def test_log_lines_carry_their_priority_for_the_system_journal(tmp_path):

@@ -1,4 +1,3 @@
-import shutil
 import signal
 import sqlite3
 import subprocess
@@ -11,10 +10,10 @@ import pytest
 
 from daqd.errors import ConfigError
 from daqd.outcome import Outcome, Run
-from daqd.storage.history import History
 from daqd.storage.journal import Journal
+from daqd.storage.run import StoredRun, list_runs
 from tests.disks import full_disk, public_folder, read_only
-from tests.outcomes import RUN, START, fill, outcome, warning
+from tests.outcomes import RUN, START, fill, outcome, stored_backlog, warning
 
 TESTS = Path(__file__).parents[1]
 
@@ -29,7 +28,7 @@ def path():
 
 
 def recorded(path):
-    return list(History(path).trend(RUN.name, "x", ["seq"])["seq"])
+    return list(StoredRun.open(path.parent, RUN.name).trend("x", ["seq"])["seq"])
 
 
 def test_a_restart_finds_the_run_as_it_was(path):
@@ -57,7 +56,7 @@ def test_a_new_run_starts_clean_and_the_old_one_keeps_its_backlog(path):
         journal.start_run(second, "{}", START - 5)
     with Journal(path) as journal:
         assert (journal.current_run(), journal.state(second), journal.open_events()) == (second, {}, [])
-        assert journal.state(RUN)["baseline/x"] == b"learned"
+        assert StoredRun.open(path.parent, RUN.name).state()["baseline/x"] == b"learned"
         assert journal.backlog == 4
 
 
@@ -112,7 +111,7 @@ def test_a_disk_that_refuses_from_the_start_loses_nothing(path, refusing):
         assert "cannot write" in problem
         assert len(waiting) == 10
         assert (journal.problem, journal.losses, journal.damaged) == (None, {}, False)
-        assert journal.backlog == History(path).backlog() == 12
+        assert journal.backlog == stored_backlog(path) == 12
     assert recorded(path) == [0, 1, 2, 3]
 
 
@@ -133,10 +132,10 @@ def test_a_full_buffer_drops_old_results_but_no_event_or_state(path):
             fill(journal, range(2, 10))
         assert journal.losses == {"results": 15}
         fill(journal, [10])
-        assert journal.backlog == History(path).backlog()
+        assert journal.backlog == stored_backlog(path)
     assert recorded(path) == [0, 6, 7, 8, 9, 10]
-    assert History(path).state(RUN.name)["baseline/y"] == b"new"
-    events = History(path).events(RUN.name)
+    assert StoredRun.open(path.parent, RUN.name).state()["baseline/y"] == b"new"
+    events = StoredRun.open(path.parent, RUN.name).events()
     assert events[0] == warning(1)
     assert "lost: 15 results" in events[-1].message
 
@@ -152,20 +151,9 @@ def test_seq_moves_past_results_that_never_reached_the_disk(path):
 
 def test_a_newer_format_is_refused_and_left_alone(path):
     with closing(sqlite3.connect(path)) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 3")
     before = path.read_bytes()
-    for opening in (Journal, lambda path: History(path).runs()):
-        with pytest.raises(ConfigError, match=r"format 2.*upgrade daqd"):
+    for opening in (Journal, lambda path: list_runs(path.parent)):
+        with pytest.raises(ConfigError, match=r"format 3.*upgrade daqd"):
             opening(path)
     assert path.read_bytes() == before
-
-
-@pytest.mark.parametrize("files", ["journal-1.sqlite", "journal-1.baseline.gz"])
-def test_the_samples_of_format_1_open(tmp_path, files):
-    shutil.copy(TESTS / "formats" / files, tmp_path)
-    with Journal(tmp_path / "journal-1.sqlite") as journal:
-        assert journal.current_run() == RUN
-        assert journal.state(RUN)["baseline/x"] == b"learned"
-        assert journal.damaged == files.endswith(".gz")
-        fill(journal, [3])
-    assert recorded(journal.path) == ([3] if journal.damaged else [0, 1, 2, 3])

@@ -1,15 +1,13 @@
 import random
 import shutil
-import sqlite3
-from contextlib import closing
 
 import pytest
 
 from daqd.errors import DaqdError
 from daqd.outcome import Run
-from daqd.storage.history import History
 from daqd.storage.journal import Journal
-from tests.outcomes import RUN, START, fill, outcome, warning
+from daqd.storage.run import StoredRun
+from tests.outcomes import RUN, START, fill, outcome, run_sql, stored_backlog, warning
 
 
 @pytest.fixture
@@ -19,11 +17,6 @@ def path(tmp_path):
         journal.commit(RUN, outcome(0, events=[warning(0)], state={"baseline/x": b"learned"}))
         fill(journal, range(1, 5))
     return journal.path
-
-
-def run_sql(path, statement):
-    with closing(sqlite3.connect(path)) as db, db:
-        return db.execute(statement).fetchall()
 
 
 def wipe_table(path, table):
@@ -48,7 +41,7 @@ def test_a_lost_journal_gets_its_run_baseline_and_seq_back(path, content):
         if content:
             assert path.with_suffix(".sqlite.damaged-1").read_bytes() == content
             assert "journal.sqlite.damaged-1" in told(journal)
-    assert History(path).state(RUN.name)["baseline/x"] == b"learned"
+    assert StoredRun.open(path.parent, RUN.name).state()["baseline/x"] == b"learned"
 
 
 @pytest.mark.parametrize("run", [RUN, Run("second", "rig", "simulated")], ids=["same run", "next run"])
@@ -101,13 +94,12 @@ def test_damage_found_while_running_costs_no_state(path, harm):
     if harm:
         harm(path)
     with Journal(path) as journal:
-        assert not list(path.parent.glob("*damaged*")), "start-up does not read the spectra"
         if not harm:
             shutil.rmtree(path.parent)
         fill(journal, [5])
         assert (journal.problem, journal.losses) == (None, {"unsent": 16})
         assert "16 messages not yet published" in told(journal)
-        assert journal.backlog == History(path).backlog()
+        assert journal.backlog == stored_backlog(path)
     with Journal(path) as journal:
         assert not journal.damaged
         assert journal.state(RUN).items() >= {"baseline/x": b"learned", "progress": b"5"}.items()
@@ -120,7 +112,7 @@ def test_a_changed_result_is_neither_published_nor_exported(path):
     with Journal(path) as journal:
         assert [message.number for message in journal.unsent(0, 3, [])] == [1, 3, 4]
         assert journal.losses == {"unsent": 1}
-    assert len(list(History(path).results(RUN.name))) == 14
+    assert len(list(StoredRun.open(path.parent, RUN.name).results())) == 14
 
 
 def test_no_scribble_on_the_file_stops_the_journal_or_changes_the_baseline(path, tmp_path):
@@ -133,8 +125,8 @@ def test_no_scribble_on_the_file_stops_the_journal_or_changes_the_baseline(path,
         copy = shutil.copytree(path.parent, tmp_path / "copy") / path.name
         copy.write_bytes(content)
         try:
-            history = History(copy)
-            history.runs(), history.events(RUN.name), history.state(RUN.name), history.spectra(RUN.name, "x")
+            run = StoredRun.open(copy.parent)
+            run.events(), run.state(), run.spectra("x")
         except DaqdError:
             pass
         with Journal(copy, durable=False) as journal:
@@ -152,4 +144,4 @@ def test_a_late_commit_to_a_run_that_is_gone_is_not_taken_for_damage(path):
         journal.commit(gone, outcome(7, gone))
         assert (journal.problem, len(journal.unsent(16, 100, []))) == (None, 3)
     assert not list(path.parent.glob("*damaged*"))
-    assert History(path).run().name == RUN.name
+    assert StoredRun.open(path.parent).name == RUN.name

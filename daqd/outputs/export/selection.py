@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from daqd.errors import InputError
 from daqd.outputs.words import listed, utc
-from daqd.storage.history import History, Span
+from daqd.storage.run import Span, StoredRun, list_runs
 
 if TYPE_CHECKING:
     from daqd.signals import Snapshot, Stream
@@ -20,30 +20,27 @@ class Selection:
     """The run named; else every run that has something between the times; else the current run."""
 
     def __init__(
-        self, history: History, run: str | None, since: datetime | None, until: datetime | None
+        self, state_dir: Path, run: str | None, since: datetime | None, until: datetime | None
     ) -> None:
-        self._history = history
         self._start, self._end = (time.timestamp() if time else None for time in (since, until))
-        self._runs = [history.run(run)]
+        self._runs = [StoredRun.open(state_dir, run)]
         if run is None and (since or until):
-            self._runs = history.runs()
+            self._runs = list_runs(state_dir)
         self._found: list[str] = []
 
     def results(self) -> Iterator[bytes]:
         span = Span(start=self._start, end=self._end)
-        return self._some("results", lambda run: self._history.results(run, span))
+        return self._some("results", lambda run: run.results(span))
 
     def events(self) -> Iterator[bytes]:
         """There may be none: that is an answer, where no results or waveforms is a mistake."""
         for run in self._runs:
-            events = [event for event in self._history.events(run.name) if self._covers(event.time)]
+            events = [event for event in run.events() if self._covers(event.time)]
             self._found += [run.name] * bool(events)
             yield from (event.model_dump_json().encode() for event in events)
 
-    def waveforms(self, archive: Path) -> "Iterator[tuple[Stream, Snapshot]]":
-        from daqd.recordings.archived import ArchivedRun
-
-        return self._some("waveforms", lambda run: ArchivedRun(archive / run).between(self._start, self._end))
+    def waveforms(self) -> "Iterator[tuple[Stream, Snapshot]]":
+        return self._some("waveforms", lambda run: run.waveforms().between(self._start, self._end))
 
     def __str__(self) -> str:
         names = self._found or [run.name for run in self._runs]
@@ -55,12 +52,12 @@ class Selection:
         seconds = time.timestamp()
         return (self._start is None or self._start <= seconds) and (self._end is None or seconds <= self._end)
 
-    def _some(self, what: str, read: Callable[[str], Iterator[T]]) -> Iterator[T]:
+    def _some(self, what: str, read: Callable[[StoredRun], Iterator[T]]) -> Iterator[T]:
         """Refuses before anything is written if there is nothing to write."""
 
         def each() -> Iterator[T]:
             for run in self._runs:
-                items = read(run.name)
+                items = read(run)
                 for first in items:
                     self._found.append(run.name)
                     yield first
@@ -69,6 +66,6 @@ class Selection:
         items = each()
         for first in items:
             return chain([first], items)
-        ends = [run.last_time for run in self._runs if run.last_time is not None]
+        ends = [run.record.last_time for run in self._runs if run.record.last_time is not None]
         held = f"; there are results up to {utc(max(ends))} UTC" if ends else ""
         raise InputError(f"there are no {what} in {self}{held}")

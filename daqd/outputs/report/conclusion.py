@@ -15,17 +15,17 @@ from daqd.outputs.words import (
     utc,
 )
 from daqd.payloads import Event
-from daqd.storage.history import History, RunRecord
+from daqd.storage.run import RunRecord, StoredRun
 
 _NAMED_WITHIN = 10
 """A part that is first named more snapshots than this after the warning is not dated back to the onset."""
 _PAST = {"is": "was", "show": "showed", "have": "had"}
 
 
-def conclusion(history: History, run: str) -> str:
+def conclusion(run: StoredRun) -> str:
     """At which sensor, which part, since when and on what evidence; or why there is nothing to say."""
-    events = history.events(run)
-    return sentence(history.run(run), stories(history, run, events), events)
+    events = run.events()
+    return sentence(run.record, stories(run, events), events)
 
 
 def sentence(run: RunRecord, channels: list[Story], events: list[Event]) -> str:

@@ -12,7 +12,7 @@ from daqd.outputs.report.signal_plots import condition_colour
 from daqd.outputs.report.story import Story
 from daqd.outputs.trends import FEATURES, Mark, Trends
 from daqd.signals import Doubles
-from daqd.storage.history import Spectra
+from daqd.storage.run import Spectra
 
 CHANNEL_COLOURS = ("#1f6fb4", "#8a4fbf", "#159a86", "#8c6239", "#7f9a12", "#d1569a", "#44506b", "#00a3d1")
 _MARK_COLOURS = {"baseline": "#dfebf8", "gap": "#c9ced4", "warning": "#f0b543", "alarm": "#d8434a"}

@@ -1,6 +1,5 @@
 """The report of one run."""
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,7 +19,7 @@ from daqd.outputs.traces import defect_lines, impact_band, is_plottable
 from daqd.outputs.trends import Trends
 from daqd.payloads import Result, Stage
 from daqd.signals import Floats, Snapshot, Stream
-from daqd.storage.history import History
+from daqd.storage.run import StoredRun
 
 Waveforms = Callable[[int], tuple[Stream, Snapshot] | None]
 
@@ -47,28 +46,26 @@ class Example(NamedTuple):
         return self.result.rpm or self.result.point_rpm
 
 
-def write_run_report(
-    path: Path, history: History, run: str, waveform: Waveforms, features: bool = False
-) -> str:
+def write_run_report(path: Path, run: StoredRun, waveform: Waveforms, features: bool = False) -> str:
     """Returns the conclusion.
 
     `waveform(seq)` gives a snapshot's samples, if they were kept. `features` adds the aids to choosing them.
     """
-    record, events = history.run(run), history.events(run)
-    channels = stories(history, run, events)
-    settings = json.loads(record.settings_json)
+    record, events = run.record, run.events()
+    channels = stories(run, events)
+    settings = run.settings
     lead = leading(channels) or max(channels, key=lambda story: len(story.judged), default=None)
-    trends = Trends(history, run)
+    trends = Trends(run)
     trends.extend(record.snapshots)
     figures: dict[str, Any] = {"trends": None, "channels": [], "examples": []}
     aids = rate_hz = None
     if lead and len(trends.axis()):
-        examples = _examples(history, run, lead, waveform)
+        examples = _examples(run, lead, waveform)
         with plot_style():
             if trends.axis()[-1] > trends.axis()[0]:
                 figures["trends"] = embedded(trends_figure(trends, trends.marks(events), lead.channel))
             for story in channels:
-                spectra = history.spectra(run, story.channel)
+                spectra = run.spectra(story.channel)
                 rate_hz = 2 * spectra.top_hz[-1] if spectra.top_hz else rate_hz
                 if figure := channel_figure(story, spectra):
                     figures["channels"].append((story.channel, embedded(figure)))
@@ -110,7 +107,7 @@ def _tone(channels: list[Story]) -> Stage:
     return min(stages, key=gravity.index, default="unknown")
 
 
-def _examples(history: History, run: str, story: Story, waveform: Waveforms) -> list[Example]:
+def _examples(run: StoredRun, story: Story, waveform: Waveforms) -> list[Example]:
     """For each condition, the first of its snapshots whose waveform is still there."""
     examples = []
     for name, rows in story.conditions(count=64).items():
@@ -119,7 +116,7 @@ def _examples(history: History, run: str, story: Story, waveform: Waveforms) -> 
             if kept is None or story.channel not in kept[0].channels:
                 continue
             signal = kept[1].samples[kept[0].channels.index(story.channel)]
-            if is_plottable(signal) and (result := history.result(run, story.channel, row.seq)):
+            if is_plottable(signal) and (result := run.result(story.channel, row.seq)):
                 examples.append(Example(name, row, result, signal, kept[0].rate_hz))
                 break
     return examples

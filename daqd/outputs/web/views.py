@@ -20,8 +20,8 @@ from daqd.outputs.trends import FEATURES, Trends
 from daqd.outputs.words import SOURCE_LABELS, counted, utc
 from daqd.payloads import STAGE_CODES, moment
 from daqd.signals import Floats, Snapshot, Stream
-from daqd.storage.history import History, RunRecord
 from daqd.storage.journal import Journal
+from daqd.storage.run import RunRecord, StoredRun, list_runs
 
 EVENTS_SHOWN = 500
 TRANSFORMED_S = 10
@@ -35,23 +35,23 @@ class Views:
         self, settings: Settings, journal: Journal, latest: Callable[[], tuple[Stream, Snapshot] | None]
     ) -> None:
         self._settings, self._journal, self._latest = settings, journal, latest
-        self._history = History(journal.path)
-        self._whole_run = lru_cache(4)(lambda name: Trends(self._history, name))
+        self._state_dir = journal.path.parent
+        self._whole_run = lru_cache(4)(lambda run, _revision: Trends(run))
         self._run_row = lru_cache(4096)(self._describe)
         self._signal: tuple[object, dict[str, Any]] = (None, {})
 
     def runs(self) -> dict[str, Any]:
-        return {"runs": [self._run_row(run) for run in reversed(self._history.runs())]}
+        return {"runs": [self._run_row(run, run.record) for run in reversed(list_runs(self._state_dir))]}
 
     def run(self, name: str | None, channel: str | None, seqs: tuple[int, int] | None) -> dict[str, Any]:
         """Trends of a run or of some of its snapshots, one channel's singular features, and the events."""
-        record = self._history.run(name)
-        events = self._history.events(record.name)
+        run = StoredRun.open(self._state_dir, name)
+        record, events = run.record, run.events()
         first, last = (max(seq, 0) for seq in seqs or (0, record.snapshots))
-        trends = Trends(self._history, record.name, first) if seqs else self._whole_run(record.name)
+        trends = Trends(run, first) if seqs else self._whole_run(run, self._journal.revision)
         trends.extend(min(last + 1, record.snapshots))
         if channel not in trends.channels:
-            channel = self._worst_channel(record.name)
+            channel = self._worst_channel(run)
         return {
             "source_label": SOURCE_LABELS[record.source],
             "time": trends.axis().tolist(),
@@ -104,15 +104,15 @@ class Views:
             "cursors": [{"part": part, "hz": hz} for part, hz in lines_hz.items()],
         }
 
-    def _worst_channel(self, run: str) -> str | None:
+    def _worst_channel(self, run: StoredRun) -> str | None:
         """The one in the worst health among those that warn, else the first."""
-        results = self._history.latest(run)
+        results = run.latest()
         warned = [result for result in results if result.worst_stage in ("degraded", "failure")]
         warned.sort(key=lambda result: (-STAGE_CODES[result.worst_stage], result.health or 0))
         return next((result.channel for result in warned + results), None)
 
-    def _describe(self, run: RunRecord) -> dict[str, Any]:
-        results = self._history.latest(run.name)
+    def _describe(self, stored: StoredRun, run: RunRecord) -> dict[str, Any]:
+        results = stored.latest()
         hours = max((result.running_hours for result in results), default=0)
         facts = [f"from {utc(run.started)}", counted(run.snapshots, "snapshot"), f"{hours:.1f} h running"]
         stages = [result.worst_stage for result in results]

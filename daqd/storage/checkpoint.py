@@ -8,14 +8,14 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from daqd.outcome import Run
-from daqd.storage.database import checksum
 from daqd.storage.durable import write_atomically
+from daqd.storage.schema import checksum
 
 BASELINE_KEYS = "baseline/"
 
 
-class Anchor(BaseModel):
-    """Stored as gzipped JSON, whose checksum shows any damage. It shares the journal's version."""
+class Checkpoint(BaseModel):
+    """Stored as gzipped JSON, whose checksum shows any damage."""
 
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64", defer_build=True)
 
@@ -28,22 +28,26 @@ class Anchor(BaseModel):
     """How far the run had come. The journal is written first, so a sound one is never behind this."""
 
 
-def anchor_path(journal: Path) -> Path:
+def checkpoint_path(journal: Path) -> Path:
     return journal.with_suffix(".baseline.gz")
 
 
-def read_anchor(journal: Path) -> Anchor | None:
+def read_checkpoint(journal: Path) -> Checkpoint | None:
     """None if there is none; ValueError if it is damaged."""
     try:
-        return Anchor.model_validate_json(zlib.decompress(anchor_path(journal).read_bytes(), wbits=31))
+        return Checkpoint.model_validate_json(
+            zlib.decompress(checkpoint_path(journal).read_bytes(), wbits=31)
+        )
     except OSError:
         return None
     except zlib.error as error:
         raise ValueError(error) from error
 
 
-def write_anchor(journal: Path, anchor: Anchor) -> None:
-    write_atomically(anchor_path(journal), zlib.compress(anchor.model_dump_json().encode(), 1, wbits=31))
+def write_checkpoint(journal: Path, checkpoint: Checkpoint) -> None:
+    write_atomically(
+        checkpoint_path(journal), zlib.compress(checkpoint.model_dump_json().encode(), 1, wbits=31)
+    )
 
 
 def _mark(run: str, next_seq: int) -> bytes:

@@ -1,0 +1,246 @@
+"""The one reader of stored runs. It works from any thread or process, whether or not a daemon is writing."""
+
+import json
+import logging
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from daqd.errors import InputError
+from daqd.outcome import Run
+from daqd.payloads import Event, Result
+from daqd.storage.batch import Message
+from daqd.storage.database import JOURNAL_FILE, open_to_read, version
+from daqd.storage.schema import TREND_COLUMNS, checksum, measurement_checksum, state_tables, trend_columns
+
+if TYPE_CHECKING:
+    from daqd.recordings.archived import ArchivedRun
+    from daqd.signals import Floats
+
+log = logging.getLogger(__name__)
+
+ARCHIVE_FOLDER = "waveforms"
+BANDS = 128
+PAGE_ROWS = 1000
+"""Rows that a stream reads in one transaction. None is open while its consumer has the turn."""
+FAR = 2**62
+PAYLOAD = "number, crc, CAST(payload AS BLOB)"
+LATEST = f"""
+    SELECT {PAYLOAD} FROM channels JOIN messages ON number = latest
+    WHERE channels.run = ? ORDER BY channels.rowid"""
+EVENTS = f"SELECT {PAYLOAD} FROM events JOIN messages USING (number) WHERE events.run = ?"
+
+
+@dataclass(frozen=True)
+class RunRecord(Run):
+    started: float
+    settings_json: str
+    """The settings in force at the daemon's latest start in this run."""
+    snapshots: int
+    last_time: float | None
+    """Time of the latest result."""
+
+
+class Span(NamedTuple):
+    """A part of a run, by `seq` and by seconds since 1970. Both ends are included; None leaves one open."""
+
+    first_seq: int | None = None
+    last_seq: int | None = None
+    start: float | None = None
+    end: float | None = None
+
+
+WHOLE = Span()
+
+
+class Spectra(NamedTuple):
+    seqs: list[int]
+    top_hz: list[float]
+    bands_db: "Floats"
+    """Shaped (snapshots, bands): equal bands from 0 Hz to that snapshot's `top_hz`."""
+
+
+def intact(rows: Iterable[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
+    """Of rows that begin with PAYLOAD, those that pass their checksum."""
+    for row in rows:
+        if row[2] and checksum(row[2]) == row[1]:
+            yield row
+        else:
+            log.warning("Message %s of the journal is damaged, and is left out", row[0])
+
+
+def list_runs(state_dir: Path) -> "list[StoredRun]":
+    """Every run in a state folder, oldest first. A folder without a journal has none."""
+    path = state_dir / JOURNAL_FILE
+    if not path.exists():
+        return []
+    with _reading(path) as db:
+        if not version(db, path):
+            return []
+        rows = db.execute(
+            """SELECT id, runs.name, rig, source, started, settings, coalesce(max(seq) + 1, 0), max(time)
+            FROM runs LEFT JOIN channels ON channels.run = id LEFT JOIN messages ON number = latest
+            GROUP BY id ORDER BY id"""
+        )
+        return [StoredRun(state_dir, run_id, RunRecord(*fields)) for run_id, *fields in rows]
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    """One run in the journal and the waveform archive. It holds nothing open between calls.
+
+    `record` is as it was when the run was opened. The methods read what is stored when they are called.
+    """
+
+    state_dir: Path
+    id: int
+    """The run's number in the journal's tables."""
+    record: RunRecord = field(compare=False)
+
+    @staticmethod
+    def open(state_dir: Path, name: str | None = None) -> "StoredRun":
+        """The run of that name, or the current one."""
+        runs = list_runs(state_dir)
+        if not runs:
+            raise InputError(
+                f"{state_dir / JOURNAL_FILE} holds no run yet: check state_dir, or add --simulate"
+            )
+        for run in reversed(runs):
+            if name in (None, run.name):
+                return run
+        raise InputError(f"there is no run {name!r}; the latest are {', '.join(r.name for r in runs[-10:])}")
+
+    @property
+    def name(self) -> str:
+        return self.record.name
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The settings in force at the daemon's latest start in this run, as plain values."""
+        return dict(json.loads(self.record.settings_json))
+
+    @property
+    def waveform_folder(self) -> Path:
+        return self.state_dir / ARCHIVE_FOLDER / self.name
+
+    def waveforms(self) -> "ArchivedRun":
+        from daqd.recordings.archived import ArchivedRun
+
+        return ArchivedRun(self.waveform_folder)
+
+    def latest(self) -> list[Result]:
+        """The newest result of each channel, in the order of the channels."""
+        return [Result.model_validate_json(row[2]) for row in intact(self._rows(LATEST))]
+
+    def channels(self) -> list[str]:
+        return [name for (name,) in self._rows("SELECT name FROM channels WHERE run = ? ORDER BY rowid")]
+
+    def events(self) -> list[Event]:
+        """In the order of their recording."""
+        rows = self._rows(f"{EVENTS} ORDER BY events.number")
+        return [Event.model_validate_json(row[2]) for row in intact(rows)]
+
+    def results(self, span: Span = WHOLE, channel: str | None = None) -> Iterator[bytes]:
+        """Results as the JSON that was published, in order, streamed."""
+        return (row[2] for row in self._entries(span, "AND channel = coalesce(?, channel)", channel))
+
+    def result(self, channel: str, seq: int) -> Result | None:
+        found = list(self.results(Span(seq, seq), channel))
+        return Result.model_validate_json(found[-1]) if found else None
+
+    def messages(self, span: Span = WHOLE) -> Iterator[Message]:
+        """Results and events with their topics, in order, streamed."""
+        return (Message.stored(row[0], row[2]) for row in self._entries(span, ""))
+
+    def measurements(self, first_seq: int = 0) -> Iterator[tuple[int, bytes]]:
+        """Each intact measurement with its `seq`, in order, streamed. Format 1 stored none."""
+        query = f"""
+            SELECT seq, crc, CAST(value AS BLOB) FROM measurements
+            WHERE run = ? AND seq >= ? ORDER BY seq LIMIT {PAGE_ROWS}"""
+        if self._version() == 1:
+            return
+        while rows := self._rows(query, first_seq):
+            for seq, crc, value in rows:
+                if value is not None and measurement_checksum(self.name, seq, value) == crc:
+                    yield seq, value
+                else:
+                    log.warning("The measurement of snapshot %s is damaged, and is left out", seq)
+            first_seq = max(first_seq, rows[-1][0]) + 1
+
+    def trend(
+        self, channel: str, columns: Sequence[str] = TREND_COLUMNS, first_seq: int = 0, last_seq: int = FAR
+    ) -> dict[str, tuple[Any, ...]]:
+        """Some of TREND_COLUMNS by name, in the order of `seq`, with None for null."""
+        if unknown := set(columns) - set(TREND_COLUMNS):
+            raise InputError(f"no trend is kept of {', '.join(sorted(unknown))}")
+        stored = trend_columns(self._version())
+        selected = [name if name in stored else "NULL" for name in columns]
+        rows = self._series("trends", selected, channel, first_seq, last_seq)
+        return dict(zip(columns, zip(*rows, strict=True) if rows else [()] * len(columns), strict=True))
+
+    def spectra(self, channel: str, first_seq: int = 0, last_seq: int = FAR) -> Spectra:
+        import numpy as np
+
+        rows = self._series("spectra", ("seq", "top_hz", "bands"), channel, first_seq, last_seq)
+        rows = [row for row in rows if isinstance(row[2], bytes) and len(row[2]) == 2 * BANDS]
+        bands = np.frombuffer(b"".join(row[2] for row in rows), "<f2").astype(np.float32)
+        return Spectra([row[0] for row in rows], [row[1] for row in rows], bands.reshape(-1, BANDS))
+
+    def state(self) -> dict[str, bytes]:
+        """The intact entries of the run's stored state."""
+        return {
+            key: value
+            for table in reversed(state_tables(self._version()))
+            for key, crc, value in self._rows(
+                f"SELECT key, crc, CAST(value AS BLOB) FROM {table} WHERE run = ?"
+            )
+            if checksum(value or b"", str(key)) == crc
+        }
+
+    def _series(self, table: str, columns: Sequence[str], *place: object) -> list[tuple[Any, ...]]:
+        query = f"SELECT {', '.join(columns)} FROM {table} WHERE run = ? AND channel = ?"
+        return self._rows(f"{query} AND seq BETWEEN ? AND ? ORDER BY seq", *place)
+
+    def _entries(self, span: Span, condition: str, *values: object) -> Iterator[tuple[Any, ...]]:
+        """The messages that were stored when the stream began, so that it ends although the run goes on."""
+        widest = (-FAR, FAR) * 2
+        first_seq, *bounds = [
+            far if bound is None else bound for bound, far in zip(span, widest, strict=True)
+        ]
+        [(newest,)] = self._rows("SELECT (SELECT max(number) FROM messages) FROM runs WHERE id = ?")
+        query = f"""
+            SELECT {PAYLOAD}, seq FROM messages
+            WHERE run = ? AND (seq, number) > (?, ?) AND number <= ? AND seq <= ? AND time BETWEEN ? AND ?
+            {condition} ORDER BY seq, number LIMIT {PAGE_ROWS}"""
+        after = (first_seq, -FAR)
+        while rows := self._rows(query, *after, newest, *bounds, *values):
+            yield from intact(rows)
+            # Only a damaged index can lead backwards, and it must not make the stream endless.
+            if len(rows) < PAGE_ROWS or (rows[-1][3], rows[-1][0]) <= after:
+                return
+            after = (rows[-1][3], rows[-1][0])
+
+    def _version(self) -> int:
+        path = self.state_dir / JOURNAL_FILE
+        with _reading(path) as db:
+            return version(db, path)
+
+    def _rows(self, query: str, *values: object) -> list[tuple[Any, ...]]:
+        """The query's first parameter is the run's id."""
+        with _reading(self.state_dir / JOURNAL_FILE) as db:
+            db.execute("BEGIN")
+            if not db.execute("SELECT 1 FROM runs WHERE id = ?", (self.id,)).fetchone():
+                raise InputError(f"run {self.name} left {self.state_dir} while it was being read")
+            return db.execute(query, (self.id, *values)).fetchall()
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[sqlite3.Connection]:
+    try:
+        with closing(open_to_read(path)) as db:
+            yield db
+    except (sqlite3.Error, OSError, UnicodeError) as error:
+        raise InputError(f"cannot read the journal {path}: {error}") from error
