@@ -1,6 +1,7 @@
 """What daqd publishes and stores: results, events and the status. The JSON Schemas come from here."""
 
 import hashlib
+import math
 from datetime import UTC, datetime
 from typing import Annotated, Literal, Self, TypeAlias
 
@@ -32,6 +33,11 @@ STAGE_CODES: dict[Stage, int] = {"unknown": -1, "learning": 0, "normal": 1, "deg
 def moment(seconds: float) -> datetime:
     """Seconds since 1970 as a time in UTC, to the millisecond that payloads carry."""
     return datetime.fromtimestamp(round(seconds, 3), UTC)
+
+
+def significant(value: float) -> float | None:
+    """A number to the six digits that payloads carry; None if it is not finite."""
+    return float(f"{value:.6g}") if math.isfinite(value) else None
 
 
 def rfc3339(time: datetime) -> str:
@@ -110,7 +116,7 @@ class Result(Entry):
     kurtosis: float | None = None
     """Fourth standardised moment; 3 for Gaussian noise."""
     velocity_mm_s: float | None = None
-    """Velocity RMS over 10-1000 Hz, in mm/s."""
+    """Velocity RMS through the filter of ISO 2954, from `machine.velocity_low_hz` to 1,000 Hz, in mm/s."""
     sf1: float | None = None
     """Singular features 1 to 10 of a frame, largest first, averaged over the snapshot, in g."""
     sf2: float | None = None
@@ -139,7 +145,7 @@ class Result(Entry):
     condition: str | None = None
     """Id of the operating point whose baseline applies: its speed, its declared condition, or both."""
     growth_db_per_hour: float | None = None
-    """Measured growth of the RMS over the last hour of running; null when there is no trend."""
+    """Growth of the RMS over the last hour of running or 60 snapshots; null when there is no trend."""
     running_hours: float = 0.0
     """Hours that the machine has been seen running in this run."""
     baseline_progress: float = 0.0
@@ -157,6 +163,8 @@ class Event(Entry):
     """How much it matters."""
     message: str
     """What happened and why, in physical units."""
+    code: str | None = None
+    """Which event of its kind this is, such as `warning` or `withdrawn`. It may be null."""
     channel: str | None = None
     """The channel concerned; null for the whole rig."""
     stage: Stage | None = None
@@ -167,6 +175,28 @@ class Event(Entry):
     """In a `stage` event, the sensor that saw the damage first."""
     strongest_channel: str | None = None
     """In a `stage` event, the sensor that sees it most strongly."""
+    detector: str | None = None
+    """In a warning or an advisory, the detector that gave the evidence."""
+    band_low_hz: float | None = None
+    """Lower edge of the frequency band that the evidence is in."""
+    band_high_hz: float | None = None
+    """Its upper edge."""
+    value: float | None = None
+    """What was measured, in `unit`."""
+    reference: float | None = None
+    """What it was compared with, in `unit`."""
+    reference_age_s: float | None = None
+    """How long before, in seconds of running, the reference was measured; null when it is the baseline."""
+    threshold: float | None = None
+    """The value from which the detector warns, in `unit`."""
+    unit: str | None = None
+    """Such as `dB re 1 g`."""
+    fault: str | None = None
+    """The damaged part, where the evidence names one."""
+    user: str | None = None
+    """The account that gave the command, or that started the daemon with other settings."""
+    text: str | None = None
+    """With `user`: the reason, remark or name as it was typed, or the settings that changed."""
     duration_s: float | None = None
     """In a `gap` event, its length; `time` is its start."""
     samples_lost: int | None = None

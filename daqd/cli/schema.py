@@ -6,8 +6,12 @@ from typing import Annotated
 
 from typer import Argument
 
-ADDED_FIELDS = ("condition", "growth_db_per_hour")
-"""Results that an earlier daqd stored lack these, and are published as they were stored."""
+ADDED_FIELDS = {
+    "result": {"condition", "growth_db_per_hour"},
+    "event": {"code", "detector", "band_low_hz", "band_high_hz", "value", "reference", "reference_age_s"}
+    | {"threshold", "unit", "fault", "user", "text"},
+}
+"""Payloads that an earlier daqd stored lack these, and are published as they were stored."""
 
 
 class Kind(StrEnum):
@@ -31,6 +35,6 @@ def schema(kind: Annotated[Kind, Argument(help="Which payload.")] = Kind.result)
     document["required"] = (
         ["schema", *document["required"]]
         if kind is Kind.status
-        else [name for name in document["properties"] if name not in ADDED_FIELDS]
+        else [name for name in document["properties"] if name not in ADDED_FIELDS[kind.name]]
     )
     print(json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema"} | document, indent=2))

@@ -21,6 +21,8 @@ class MachineSettings(Section):
     """A catalogue name, or `count,element_mm,pitch_mm,angle_deg`."""
     stopped_g: float = Field(default=0.025, ge=0)
     """An RMS below this on every channel, with no resonance in the spectrum, is a standing machine."""
+    velocity_low_hz: float = Field(default=10.0, ge=2, le=10)
+    """Lower edge of the velocity's filter. ISO 2954 has 10 Hz, and 2 Hz for shafts slower than 600 rpm."""
 
 
 class SnapshotSettings(Section):
@@ -41,17 +43,17 @@ class DiagnosisSettings(Section):
 
 
 class StageSettings(Section):
-    step_db: PositiveFloat = 0.75
-    """Smallest sudden rise of a singular feature that is a warning."""
-    step_sigmas: PositiveFloat = 5.0
-    """Such a rise must also be this many times the feature's recent scatter."""
-    level_db: PositiveFloat = 2.0
+    step_db: PositiveFloat = 1.0
+    """Smallest sudden rise of a band's level or a singular feature that is a warning."""
+    step_sigmas: PositiveFloat = 6.0
+    """Such a rise must also be this many times that feature's recent scatter."""
+    level_db: PositiveFloat = 1.5
     """Smallest rise of the RMS above the baseline that is a warning."""
-    feature_db: PositiveFloat = 6.0
-    """Rise of one singular feature above the baseline that is a warning, however slowly it came."""
+    feature_db: PositiveFloat = 9.0
+    """Rise of one band's level above the baseline that is a warning, however slowly it came."""
     creep_db: PositiveFloat = 2.0
     """Rise of the singular features together above their quietest level that is a warning."""
     lines_db: PositiveFloat = 6.0
-    """Rise of a part's envelope lines above the baseline that counts as a sign."""
-    failure_db: PositiveFloat = 10.0
-    """Rise of the RMS above its quietest level that is a failure."""
+    """Rise of a part's envelope lines above the baseline that is a warning if it lasts."""
+    failure_db: PositiveFloat = 8.0
+    """Rise above the baseline of half the bands, or of half the lowest four, that is a failure."""

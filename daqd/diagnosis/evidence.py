@@ -157,7 +157,7 @@ def examine(spectrum: Spectrum, shaft_hz: float | None, nominal_hz: float, beari
     if first and shaft_strayed_to(first.hz, spectrum, speed_hz):
         significant = ()
         obstacle = f"The speed varied too much to tell the lines of {first.hz:.1f} Hz from the shaft's."
-    depths = tuple(np.maximum(combs.depth, noise).ravel().tolist())
+    depths = tuple(np.maximum(combs.depth, noise).round(5).ravel().tolist())
     return Evidence(significant, depths, obstacle, _oddity(lines.where(deep & ~foreign), found))
 
 

@@ -2,6 +2,7 @@
 
 import math
 import operator
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from pydantic import BaseModel, Field
@@ -9,9 +10,9 @@ from pydantic import BaseModel, Field
 from daqd.bearings import PART_NAMES
 from daqd.diagnosis.evidence import Comb, Evidence, leaders
 
-LEAST_RISE_DB = 6.0
-PLAIN_TO_SEE = 2.0
+PLAIN_STRENGTH = 2.0
 """Strength from which a comb needs neither a second sighting nor a baseline without it."""
+LEAST_SNAPSHOTS = 3
 REMEMBERED = 4
 """Snapshots within which a second sighting confirms the first."""
 
@@ -21,6 +22,8 @@ class Diagnosis(NamedTuple):
     sentence: str
     rise_db: float = 0.0
     """How far a confirmed comb stands above its baseline; 0 when there is none."""
+    comb: Comb | None = None
+    """That comb."""
 
 
 class LineTracker(BaseModel):
@@ -37,11 +40,16 @@ class LineTracker(BaseModel):
     """The baseline already had shaft or mains lines where a part's would be."""
     recent: list[tuple[str, str]] = Field(default_factory=list)
     """For the latest snapshots, the part whose comb had risen and the evidence; empty for none."""
+    latest: tuple[float, ...] = ()
+    """The depths of the snapshot that was last judged."""
+    latest_strength: float = 0.0
+    accepted_strength: float = 0.0
+    """The strength of a comb that the engineer has declared normal."""
 
     def learn(self, evidence: Evidence) -> None:
         if not evidence.depths:
             return
-        squares = [math.ceil(1e6 * depth**2) for depth in evidence.depths]
+        squares = _squares(evidence.depths)
         if len(self.sums) == len(squares):
             self.sums = list(map(operator.add, self.sums, squares))
             self.deepest = list(map(max, self.deepest, squares))
@@ -52,12 +60,29 @@ class LineTracker(BaseModel):
         if first := leaders(evidence.combs)[0]:
             self.sightings[first.part] = self.sightings.get(first.part, 0) + 1
 
-    def judge(self, evidence: Evidence) -> Diagnosis:
-        """Name a part whose comb has risen over the baseline: at once if it is deep, else when seen twice."""
-        if not evidence.depths or len(self.sums) != len(evidence.depths):
+    def accept_latest(self) -> None:
+        """Take the lines of the latest snapshot as part of the baseline."""
+        if len(self.sums) == len(self.latest):
+            squares = _squares(self.latest)
+            self.sums = [max(old, new * self.snapshots) for old, new in zip(self.sums, squares, strict=True)]
+            self.deepest = list(map(max, self.deepest, squares))
+        self.accepted_strength, self.recent = max(self.accepted_strength, self.latest_strength), []
+
+    def judge(self, evidence: Evidence, least_rise_db: float) -> Diagnosis:
+        """Name a part whose comb has risen over the baseline: at once if it is deep, else when seen twice.
+
+        A comb that is plain to see is named whether it has risen or not.
+        """
+        self.latest = evidence.depths
+        self.latest_strength = max((comb.strength for comb in evidence.combs), default=0.0)
+        if self.snapshots < LEAST_SNAPSHOTS or len(self.sums) != len(evidence.depths):
             return Diagnosis(*evidence.conclusion()[:2])
-        risen = [comb for comb in evidence.combs if self._rise_db(comb) >= LEAST_RISE_DB]
+        risen = [comb for comb in evidence.combs if self._rise_db(comb) >= least_rise_db]
         first, rival = leaders(risen)
+        fault, sentence, leader = evidence.conclusion()
+        plain = leader and leader.strength >= PLAIN_STRENGTH
+        if plain and not (first and first.part == fault and first.strength >= PLAIN_STRENGTH):
+            return Diagnosis(fault, sentence)
         earlier = [sighting for sighting in self.recent if sighting[0]]
         self.recent = [*self.recent, (first.part, str(first)) if first else ("", "")][1 - REMEMBERED :]
         if first is None:
@@ -65,11 +90,11 @@ class LineTracker(BaseModel):
         rise_db = max(self._rise_db(comb) for comb in risen if comb.part == first.part)
         sentence = f"Impacts show as {first}, and up to {rise_db:.0f} dB above the baseline."
         parts = [part for part, _ in earlier]
-        if first.part not in parts and first.strength < PLAIN_TO_SEE:
+        if first.part not in parts and first.strength < PLAIN_STRENGTH:
             return Diagnosis("unclear", f"Not yet confirmed: {first}.")
         if rival:
-            return Diagnosis("unclear", f"Two parts fit: {first}; and {rival}.", rise_db)
-        return Diagnosis(first.part, sentence, rise_db)
+            return Diagnosis("unclear", f"Two parts fit: {first}; and {rival}.", rise_db, first)
+        return Diagnosis(first.part, sentence, rise_db, first)
 
     def note(self) -> str | None:
         """What the baseline already held, which a rise cannot reveal."""
@@ -80,7 +105,7 @@ class LineTracker(BaseModel):
             return None
         return (
             f"Lines at the rate of the {PART_NAMES[part]} were there from the start, in {count} of the "
-            f"baseline's {self.snapshots} snapshots. Only their growth will raise a warning."
+            f"baseline's {self.snapshots} snapshots. While faint, they warn only if they grow."
         )
 
     def _rise_db(self, comb: Comb) -> float:
@@ -94,11 +119,13 @@ class LineTracker(BaseModel):
             return Diagnosis(
                 earlier[-1][0], f"Impacts showed in the snapshots just before as {earlier[-1][1]}."
             )
-        fault, sentence, comb = evidence.conclusion()
-        if comb and comb.strength >= PLAIN_TO_SEE and self.sightings.get(fault, 0) > self.snapshots / 2:
-            return Diagnosis(fault, f"{sentence} They were there from the start.")
+        comb = leaders(evidence.combs)[0]
         if evidence.obstacle and not self.obstructed:
             return Diagnosis("unclear", evidence.obstacle)
         if comb and comb.strength >= 1:
             return Diagnosis("unclear", f"No deeper than in the baseline: {comb}.")
         return Diagnosis("none", "No comb of defect lines stands above the baseline.")
+
+
+def _squares(depths: Sequence[float]) -> list[int]:
+    return [math.ceil(1e6 * depth**2) for depth in depths]

@@ -1,4 +1,4 @@
-"""Overall levels of one channel: RMS, peak, kurtosis, velocity and a coarse spectrum."""
+"""Overall levels of one channel: RMS, peak, kurtosis and a coarse spectrum."""
 
 import math
 from typing import NamedTuple
@@ -10,9 +10,6 @@ from daqd.dsp.spectrum import Spectrum
 from daqd.signals import Doubles, Samples
 
 PART_S = 0.1
-STANDARD_GRAVITY_MM_S2 = 9806.65
-VELOCITY_BAND_HZ = (10.0, 1000.0)
-"""The band of ISO 20816."""
 DENSITY_BANDS = 128
 
 
@@ -64,15 +61,6 @@ def _moments(signal: Samples, means: Doubles, variances: Doubles) -> tuple[float
         means[part] = mean + total / len(piece)
         variances[part] = max(squares / len(piece) - (total / len(piece)) ** 2, 0.0)
     return mean, second / count, fourth / count
-
-
-def velocity_mm_s(spectrum: Spectrum) -> float:
-    """RMS velocity over 10-1000 Hz, integrated in the frequency domain."""
-    low, high = (edge / spectrum.step_hz for edge in VELOCITY_BAND_HZ)
-    first = math.ceil(low)
-    power = spectrum.power[first : int(high) + 1]
-    radians_s = 2 * np.pi * spectrum.step_hz * np.arange(first, first + len(power))
-    return STANDARD_GRAVITY_MM_S2 * math.sqrt((power / radians_s**2).sum())
 
 
 def density_db(spectrum: Spectrum) -> Samples:

@@ -13,6 +13,8 @@ SEGMENT_S = 5.0
 """Longer segments gain nothing: a shaft's speed wanders by more than their resolution."""
 TAPER = 0.05
 """Share of a segment that is faded at each end, so that strong tones do not leak into quiet bands."""
+LOW_HZ = 2_000.0
+"""Up to this frequency the phases of every segment are kept, for the velocity."""
 KEPT_SEGMENTS = 4
 """Segments whose phases are kept for the envelope. Lines that need more are too faint to name."""
 
@@ -25,6 +27,8 @@ class Spectrum:
     """How many segments that is."""
     bins: NDArray[np.complex64]
     """Transforms of a few segments spread over the signal, shaped (segments, bins)."""
+    low_bins: NDArray[np.complex64]
+    """The transforms of all segments up to LOW_HZ."""
     rate_hz: float
     length: int
     """Samples in a segment."""
@@ -50,10 +54,18 @@ def spectrum(signal: Floats, rate_hz: float) -> Spectrum:
     starts = np.linspace(0, len(signal) - length, count).astype(int)
     batches = -(-count // KEPT_SEGMENTS)
     squares = np.zeros(2 * (length // 2 + 1))
+    low = np.empty((count, min(int(LOW_HZ * length / rate_hz) + 2, length // 2 + 1)), np.complex64)
     for batch in reversed(range(batches)):
         bins = _transformed(signal, starts[batch::batches], length)
+        low[batch::batches] = bins[:, : low.shape[1]]
         squares += np.einsum("sb,sb->b", bins.view(np.float32), bins.view(np.float32))
-    return Spectrum((squares[0::2] + squares[1::2]) / count, count, bins, rate_hz, length)
+    return Spectrum((squares[0::2] + squares[1::2]) / count, count, bins, low, rate_hz, length)
+
+
+def hann(bins: NDArray[np.complexfloating]) -> NDArray[np.complexfloating]:
+    """Apply a Hann window to transforms of real signals, shaped (rows, bins). The last bin is used up."""
+    below = np.concatenate((bins[:, 1:2].conj(), bins[:, :-2]), axis=1)
+    return np.asarray(0.5 * bins[:, :-1] - 0.25 * (below + bins[:, 1:]), bins.dtype)
 
 
 def _transformed(signal: Floats, starts: NDArray[np.int_], length: int) -> NDArray[np.complex64]:

@@ -1,76 +1,87 @@
 """What a healthy bearing is like at one sensor and one operating point."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from daqd.diagnosis.finding import LineTracker
-from daqd.dsp.levels import decibels
+from daqd.diagnosis.line_tracker import LineTracker
 from daqd.models.chmm import CHMM, standardisation
-from daqd.monitor.readings import RMS, Reading
-from daqd.monitor.stored import Array, Stored
-from daqd.signals import Doubles
+from daqd.monitor.measurement import RMS, Features
+from daqd.monitor.stored import Array
+from daqd.signals import Floats
 
-HEALTH_FEATURES = [0, 1, 2, 3, 5]
-"""SF1, SF2, SF3, SF4 and SF6, as the paper chooses."""
-LESSON_FRAMES = 20
-"""Frames kept from each snapshot for training: the paper's 20,480 samples."""
+TRAINING_FRAMES = 20
+"""Frames of each snapshot that the CHMM is trained on: the paper's 20,480 samples."""
 SIGMAS = 3.0
+LEVEL_SHARE = 1 / 3
+"""The baseline's levels are those of its last part, since a bearing changes while it runs in."""
+LEAST_LEVEL_SAMPLES = 10
 
 
-class Lesson(Stored):
+def observations(features: Features) -> Floats:
+    """The singular features that the CHMM sees, shaped (frames, 5), in g."""
+    return np.multiply(features.frames, features.rms_g, dtype=np.float64)
+
+
+@dataclass(frozen=True, slots=True)
+class BaselineSample:
     """What the baseline keeps of one snapshot while it learns."""
 
-    profile_db: Array
+    levels_db: Array
     frames: Array
 
-    @classmethod
-    def of(cls, reading: Reading) -> "Lesson":
-        return cls(profile_db=reading.profile_db, frames=reading.features[:LESSON_FRAMES, HEALTH_FEATURES])
 
+@dataclass(frozen=True)
+class HealthModel:
+    """The paper's CHMM of the healthy bearing."""
 
-class Baseline(Stored):
-    snapshots: int
-    complete: bool
-    profile_db: Array
-    """Median of the singular features and the RMS."""
-    usual_rms_db: float
-    """Mean RMS plus three standard deviations."""
     centre: Array
     scale: Array
-    model: dict[str, Any]
+    parameters: dict[str, Any]
     usual_pi: float
     """A performance index below this is unlike the baseline."""
-    lines: LineTracker
-    """The envelope lines as they stood when it was fitted."""
 
     @classmethod
-    def fit(cls, lessons: Sequence[Lesson], lines: LineTracker, complete: bool) -> "Baseline":
-        centre, scale = standardisation(np.concatenate([lesson.frames for lesson in lessons]))
-        sequences = [(lesson.frames - centre) / scale for lesson in lessons]
-        chmm = CHMM.fit(sequences, states=3, mixtures=2, floor=1e-3)
-        indices = np.array([chmm.log_likelihood(sequence) / len(sequence) for sequence in sequences])
-        profiles = np.array([lesson.profile_db for lesson in lessons])
-        rms_g = 10 ** (profiles[:, RMS] / 20)
-        return cls(
-            snapshots=len(lessons),
-            complete=complete,
-            profile_db=np.median(profiles, axis=0),
-            usual_rms_db=decibels(rms_g.mean() + SIGMAS * rms_g.std()),
-            centre=centre,
-            scale=scale,
-            model=chmm.to_dict(),
-            usual_pi=float(indices.mean() - SIGMAS * indices.std()),
-            lines=lines.model_copy(deep=True),
-        )
+    def fit(cls, sequences: Sequence[Floats]) -> "HealthModel":
+        centre, scale = standardisation(np.concatenate(sequences))
+        standardised = [(sequence - centre) / scale for sequence in sequences]
+        chmm = CHMM.fit(standardised, states=3, mixtures=2, floor=1e-3)
+        indices = np.array([chmm.log_likelihood(sequence) / len(sequence) for sequence in standardised])
+        return cls(centre, scale, chmm.to_dict(), float(indices.mean() - SIGMAS * indices.std()))
 
     @cached_property
     def chmm(self) -> CHMM:
-        return CHMM.from_dict(self.model)
+        return CHMM.from_dict(self.parameters)
 
-    def performance_index(self, features: Doubles) -> float:
-        """log P(O | model) / T of a snapshot's singular features."""
-        observations = (features[:, HEALTH_FEATURES] - self.centre) / self.scale
-        return self.chmm.log_likelihood(observations) / len(observations)
+    def performance_index(self, frames: Floats) -> float:
+        """log P(O | model) / T."""
+        return self.chmm.log_likelihood((frames - self.centre) / self.scale) / len(frames)
+
+
+@dataclass(frozen=True, slots=True)
+class Baseline:
+    snapshots: int
+    levels_db: Array
+    rms_limit_db: float
+    """The mean RMS plus three standard deviations."""
+    model: HealthModel
+    lines: LineTracker
+    """The envelope lines as they stood when this was stored."""
+    complete: bool = False
+    load_db: float = 0.0
+    """The changes of load or gain that have been accepted, summed. It is taken off every level."""
+    first_level_sample: int = 0
+    """Samples before this one were taken before a change that has been accepted as normal."""
+    lacks_bands: bool = False
+    """It comes from format 1, and no spectra were left to rebuild its bands from."""
+
+
+def baseline_levels(samples: Sequence[BaselineSample]) -> tuple[Floats, float]:
+    """The levels that rises are measured from, and the limit of the RMS."""
+    levels_db = np.array([sample.levels_db for sample in samples])
+    last = levels_db[-max(round(LEVEL_SHARE * len(samples)), LEAST_LEVEL_SAMPLES) :]
+    rms_g = 10 ** (levels_db[:, RMS].astype(np.float64) / 20)
+    return np.median(last, axis=0), float(20 * np.log10(rms_g.mean() + SIGMAS * rms_g.std()))

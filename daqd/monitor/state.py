@@ -1,94 +1,102 @@
-"""The state of a run apart from its tracks."""
+"""The state of a run, apart from that of each channel at each operating point."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
-from daqd.monitor.machine import Tachometer
-from daqd.monitor.points import Point
-from daqd.monitor.stages import Standing
-from daqd.monitor.stored import Part, Stored
+from daqd.monitor.alarms import Alarm, AlarmTimers, Debouncer
+from daqd.monitor.machine_state import MachineState
+from daqd.monitor.measurement import Setup
+from daqd.monitor.operating_points import DEFAULT_CONDITION, OperatingPoint
+from daqd.monitor.stored import load
+from daqd.monitor.windows import NO_TIME, Elapsed
 from daqd.outcome import NEXT_SEQ
 from daqd.payloads import Sensor
-from daqd.signals import Stream
 
 PROGRESS_KEY = "monitor"
-LANDMARKS_KEY = "baseline/run"
-RATE_TOLERANCE = 1e-3
+RUN_KEY = "baseline/run"
+UPGRADE_KEYS = "upgrade/"
+"""Begins the keys of a copy of the state as it was when it was converted from format 1."""
 
 
-class Setup(Part):
-    """How the signal is measured. Baselines belong to one setup and are never scored against another."""
+@dataclass(slots=True)
+class Channel:
+    """One sensor through the run. It keeps its number when it is renamed."""
 
-    source: str
-    rate_hz: float
-    conditioning: dict[str, float | str]
-    frame: int | None = None
-    points: list[Point] = []  # noqa: RUF012
+    number: int
+    name: str
+    setups: list[Setup]
+    """Every way that it has been measured. It is empty until a snapshot has had enough samples."""
+    setup: int = 0
+    alarm: Alarm = field(default_factory=Alarm)
 
-    @classmethod
-    def of(cls, stream: Stream) -> "Setup":
-        return cls(source=stream.source, rate_hz=stream.rate_hz, conditioning=dict(stream.conditioning))
+    @property
+    def key(self) -> str:
+        """Names this sensor as it is measured now."""
+        return f"{self.number}.{self.setup}"
 
-    def differences(self, other: "Setup") -> list[str]:
-        """What changed from this setup to the other, in words."""
-        old, new = ({"source": s.source, **s.conditioning} for s in (self, other))
-        if not math.isclose(self.rate_hz, other.rate_hz, rel_tol=RATE_TOLERANCE):
-            old["rate_hz"], new["rate_hz"] = self.rate_hz, other.rate_hz
-        if self.frame and other.frame:
-            old["frame"], new["frame"] = self.frame, other.frame
-        changed = [key for key in sorted(old | new) if old.get(key) != new.get(key)]
-        return [f"{key} from {old.get(key, 'unset')} to {new.get(key, 'unset')}" for key in changed]
-
-    def list_points(self, nominal_rpm: Sequence[float]) -> list[int]:
-        """The point of each nominal speed, added if it is new. With no speeds, one point stands for any."""
-        speeds: Sequence[float | None] = nominal_rpm or [None]
-        indices = []
-        for rpm in speeds:
-            known = (i for i, p in enumerate(self.points) if p.stands_for(rpm))
-            indices.append(next(known, len(self.points)))
-            if indices[-1] == len(self.points):
-                self.points.append(Point(nominal_rpm=rpm))
-        return indices
+    def baseline_key(self, point: int) -> str:
+        return f"{self.key}/{point}"
 
 
-class Landmarks(Stored):
+@dataclass(frozen=True, slots=True)
+class AppliedSettings:
+    """Settings that `daqd rescore --apply` put in place of the configured ones."""
+
+    configured: dict[str, dict[str, Any]]
+    applied: dict[str, dict[str, Any]]
+
+
+@dataclass(slots=True)
+class RunState:
     """What changes rarely. The journal keeps a second copy of it, as it does of the baselines."""
 
-    setups: list[Setup] = []  # noqa: RUF012
-    setup: int = 0
-    standings: dict[str, Standing] = {}  # noqa: RUF012
+    channels: list[Channel] = field(default_factory=list)
+    points: list[OperatingPoint] = field(default_factory=list)
+    condition: str = DEFAULT_CONDITION
+    late: list[str] = field(default_factory=list)
+    """Keys of the baselines that were begun late."""
     doubtful: bool = False
     """Some of the run's history was lost, so a baseline begun from now on may be of a worn bearing."""
+    applied: AppliedSettings | None = None
 
 
-class Watch(Part):
-    """What has been said about one channel, so that it is said once."""
+@dataclass(slots=True)
+class ChannelState:
+    """One channel's counters, and what has been announced about it so that it is said once."""
 
+    debouncer: Debouncer = field(default_factory=Debouncer)
+    timers: AlarmTimers = field(default_factory=AlarmTimers)
+    evidence_db: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """The strongest evidence of damage in each of the latest snapshots."""
+    harmless: Elapsed = NO_TIME
+    """For how long there has been a step with a harmless explanation."""
+    advised: bool = False
     sensor: Sensor = "ok"
-    mended: int = 0
-    unscored: int = 0
-    judged: list[int] = []  # noqa: RUF012
-    """The last three snapshots that were judged."""
+    mended: Elapsed = NO_TIME
+    unscored: Elapsed = NO_TIME
     fault: str | None = None
-    streak: int = 0
-    announced: list[str] = []  # noqa: RUF012
+    named: Elapsed = NO_TIME
+    announced: list[str] = field(default_factory=list)
     hum: bool = False
 
 
-class Progress(Stored):
+@dataclass(slots=True)
+class Progress:
     """What changes with every snapshot."""
 
     seq: int = 0
     end_time: float | None = None
     running_s: float = 0.0
-    steady: int = 0
-    """Steady snapshots so far."""
-    tachometer: Tachometer = Tachometer()
-    watches: dict[str, Watch] = {}  # noqa: RUF012
+    steady: Elapsed = NO_TIME
+    run_in_until: int = -1
+    """The last snapshot of the run-in so far."""
+    machine: MachineState = field(default_factory=MachineState)
+    channels: dict[int, ChannelState] = field(default_factory=dict)
 
     @classmethod
     def of(cls, state: Mapping[str, bytes]) -> "Progress":
         """How far a stored run has come."""
-        progress = cls.load(state.get(PROGRESS_KEY)) or cls()
+        progress = load(cls, state.get(PROGRESS_KEY)) or cls()
         progress.seq = max(progress.seq, int(state.get(NEXT_SEQ, 0)))
         return progress

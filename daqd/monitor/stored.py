@@ -1,55 +1,54 @@
-"""How the monitor's state is written into the journal: versioned JSON, with arrays kept to the bit."""
+"""How measurements and the monitor's state are stored: as JSON, with arrays kept to the bit."""
 
 import base64
 import json
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from collections.abc import Callable
+from functools import cache
+from typing import Annotated, Any, TypeAlias, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
+from pydantic import PlainSerializer, PlainValidator, TypeAdapter
 
 from daqd.errors import ConfigError
-from daqd.signals import Doubles
+from daqd.signals import Floats
 
-VERSION = 1
+VERSION = 2
+"""Of the state. `migration` converts earlier ones."""
 
-
-def _decoded(value: Any) -> Doubles:
-    if isinstance(value, np.ndarray):
-        return value
-    return np.frombuffer(base64.b64decode(value["float64"]), "<f8").reshape(value["shape"]).copy()
+T = TypeVar("T")
 
 
-def _encoded(array: Doubles) -> dict[str, Any]:
-    return {"shape": array.shape, "float64": base64.b64encode(array.astype("<f8").tobytes()).decode()}
+def _decoded(value: Any) -> Floats:
+    kind, shape, data = value
+    array: Floats = np.frombuffer(base64.b64decode(data), kind).reshape(shape)
+    return array
 
 
-Array: TypeAlias = Annotated[Doubles, PlainValidator(_decoded), PlainSerializer(_encoded)]
+def _encoded(array: Floats) -> tuple[str, tuple[int, ...], str]:
+    return array.dtype.str, array.shape, base64.b64encode(array.tobytes()).decode()
 
 
-class Part(BaseModel):
-    model_config = ConfigDict(ser_json_inf_nan="constants")
+Array: TypeAlias = Annotated[Floats, PlainValidator(_decoded), PlainSerializer(_encoded)]
+"""An array in a stored dataclass. It is read-only once loaded, so replace it rather than change it."""
 
 
-class Stored(Part):
-    """One entry of the state."""
+adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
-    version: Literal[1] = 1
 
-    def dump(self) -> bytes:
-        return self.model_dump_json().encode()
+def dump(entry: Any) -> bytes:
+    """One entry of the state, which is a dataclass."""
+    return b'{"version":%d,"entry":%b}' % (VERSION, adapter(type(entry)).dump_json(entry))
 
-    @classmethod
-    def load(cls, data: bytes | None) -> Self | None:
-        """None for an entry that is absent or damaged."""
-        if data is None:
-            return None
-        try:
-            values = json.loads(data)
-            if values["version"] > VERSION:
-                raise ConfigError(
-                    f"this run's baseline has format {values['version']}, and this daqd reads up to "
-                    f"{VERSION}: upgrade daqd, or choose another state_dir"
-                )
-            return cls.model_validate(values)
-        except (ValueError, LookupError, TypeError):
-            return None
+
+def load(kind: type[T], data: bytes | None) -> T | None:
+    """None for an absent entry. The journal's checksums withhold damaged ones, so an error here is a bug."""
+    if data is None:
+        return None
+    stored = json.loads(data)
+    if stored["version"] > VERSION:
+        raise ConfigError(
+            f"this run's baseline has format {stored['version']}, and this daqd reads up to "
+            f"{VERSION}: upgrade daqd, or choose another state_dir"
+        )
+    entry: T = adapter(kind).validate_python(stored["entry"])
+    return entry

@@ -16,9 +16,11 @@ from daqd.acquisition.lock import digital_lines, hold_rig
 from daqd.acquisition.ni import StillStartingError
 from daqd.acquisition.source import Position, Source
 from daqd.config.settings import Settings
+from daqd.dsp.levels import decibels
 from daqd.errors import DaqdError, UnavailableError
-from daqd.monitor.machine import Tachometer
-from daqd.monitor.readings import Reading, frame_length, read_channel
+from daqd.monitor.features import analyse_channel, frame_length
+from daqd.monitor.machine_state import MachineState
+from daqd.monitor.measurement import Features
 from daqd.monitor.sensors import EXPLANATIONS
 from daqd.monitor.trip import LimitCheck
 from daqd.outputs.mqtt import probe
@@ -136,28 +138,28 @@ def _device(settings: Settings, take: Take, count: int) -> Iterator[Finding]:
 def _sensors(settings: Settings, take: Take, samples: Samples) -> Iterator[Finding]:
     stream, frame = take.stream, frame_length(samples.shape[1])
     states = {
-        name: read_channel(signal, stream.rate_hz, frame, range_g, take.flags.get(name))
+        name: analyse_channel(signal, stream.rate_hz, frame, range_g, take.flags.get(name))
         for name, signal, range_g in zip(stream.channels, samples, stream.range_g, strict=True)
     }
-    sound = {name: reading for name, (sensor, reading) in states.items() if sensor == "ok" and reading}
-    dead = Tachometer().dead(sound, settings.machine) if sound else []
-    for (name, (sensor, reading)), range_g in zip(states.items(), stream.range_g, strict=True):
-        levels = _levels(reading, range_g) if reading else "no levels"
-        if sensor != "ok" or reading is None:
+    sound = {name: found.features for name, (sensor, found) in states.items() if sensor == "ok" and found}
+    dead = MachineState().dead_channels(sound, decibels(settings.machine.stopped_g)) if sound else []
+    for (name, (sensor, found)), range_g in zip(states.items(), stream.range_g, strict=True):
+        levels = _levels(found.features, range_g) if found else "no levels"
+        if name not in sound:
             yield Finding("failed", name, f"{levels}; {EXPLANATIONS[sensor]}")
         elif name in dead:
             yield Finding("failed", name, f"{levels}; it hears nothing while others do. Check its cable")
-        elif reading.levels.rms_g < settings.machine.stopped_g:
+        elif sound[name].rms_g < settings.machine.stopped_g:
             yield Finding("warning", name, f"{levels}; this is only noise. Check again with the rig running")
-        elif range_g and reading.levels.peak_g > (1 - HEADROOM) * range_g:
+        elif range_g and sound[name].peak_g > (1 - HEADROOM) * range_g:
             yield Finding("warning", name, f"{levels}; a failing bearing would clip. Raise range_g")
         else:
             yield Finding("ok", name, levels)
 
 
-def _levels(reading: Reading, range_g: float | None) -> str:
+def _levels(features: Features, range_g: float | None) -> str:
     of_range = f" of ±{range_g:.4g} g" if range_g else ""
-    return f"{reading.levels.rms_g:.3g} g RMS, peak {reading.levels.peak_g:.3g} g{of_range}"
+    return f"{features.rms_g:.3g} g RMS, peak {features.peak_g:.3g} g{of_range}"
 
 
 def _lines(settings: Settings, allowed: bool) -> Iterator[Finding]:

@@ -55,8 +55,19 @@ def resume_run(settings: Settings, journal: Journal) -> Run:
     if current is None or _replays_another_life(settings, current):
         return begin_run(settings, journal, unused_name(settings, journal))
     run = Run(current.name, settings.rig, settings.source)
+    upgrade_state(settings, journal, current)
     journal.start_run(run, settings.model_dump_json(), time.time())
     return run
+
+
+def upgrade_state(settings: Settings, journal: Journal, run: Run) -> None:
+    """Convert the monitor's state from an earlier format, in one transaction."""
+    from daqd.monitor.migration import upgrade
+
+    stored = next((each for each in list_runs(settings.state_dir) if each.name == run.name), None)
+    last_settings = stored.settings if stored else settings.model_dump(mode="json")
+    if changes := upgrade(journal.state(run), last_settings, stored):
+        journal.commit(run, Outcome(state=changes))
 
 
 def begin_run_without_daemon(settings: Settings, wanted: str | None) -> dict[str, str | None]:

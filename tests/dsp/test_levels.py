@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import signal, stats
 
 from daqd.dsp.faint_harmonics import comb_surprise
-from daqd.dsp.levels import density_db, levels, velocity_mm_s
+from daqd.dsp.levels import density_db, levels
 from daqd.dsp.spectrum import spectrum
 
 RATE_HZ = 25_608.19
@@ -22,12 +22,6 @@ def test_levels_agree_with_numpy_and_scipy(seed, count, offset, scale):
     assert found.rms_g == pytest.approx(exact.std())
     assert found.crest_factor == pytest.approx(np.abs(exact - exact.mean()).max() / exact.std())
     assert found.kurtosis == pytest.approx(stats.kurtosis(exact, fisher=False))
-
-
-@pytest.mark.parametrize("count", [20_480, 1_536_492])
-def test_velocity_of_a_tone_within_the_band_ignores_those_outside(count):
-    samples = tone(159.155, count) + 5 * tone(3_000, count) + 3
-    assert velocity_mm_s(spectrum(samples, RATE_HZ)) == pytest.approx(9.80665 / np.sqrt(2), rel=0.005)
 
 
 def test_density_agrees_with_welch():

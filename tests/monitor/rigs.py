@@ -14,20 +14,25 @@ RUN = Run("run", "rig", "replay")
 
 
 class Recorder:
-    """A monitor with what it has said, and the state that a journal would hold."""
+    """A monitor with what it has said, and the state and measurements that a journal would hold."""
 
     def __init__(self, settings, stream, monitor=None):
         self.settings, self.stream = settings, stream
         self.monitor = monitor or Monitor(settings, RUN, stream)
         self.results, self.events, self.state, self.abnormal = [], [], {}, []
+        self.measurements = []
 
     def step(self, snapshot):
         outcome = self.monitor.step(snapshot)
         self.results += outcome.results
         self.events += outcome.events
         self.abnormal.append(outcome.abnormal)
-        self.state = {key: value for key, value in (self.state | outcome.state).items() if value is not None}
+        self.measurements.append((outcome.results[0].seq, outcome.measurement))
+        self.store(outcome.state)
         return outcome
+
+    def store(self, changes):
+        self.state = {key: value for key, value in (self.state | changes).items() if value is not None}
 
     def restart(self, **options):
         self.monitor = Monitor(self.settings, RUN, self.stream, self.state, **options)
@@ -39,8 +44,9 @@ class Recorder:
         return [event for event in self.events if event.kind == kind]
 
 
-def simulated(minutes, baseline=40, machine=None, **scenario):
+def simulated(minutes, baseline=40, machine=None, channels=3, **scenario):
     settings = Settings(
+        channels=[{"name": f"ch{number + 1}"} for number in range(channels)],
         snapshot={"samples": 20_480},
         baseline={"snapshots": baseline},
         machine=machine or {"bearing": None},
@@ -56,19 +62,24 @@ def simulated(minutes, baseline=40, machine=None, **scenario):
 class Bench(Recorder):
     """Two channels of coloured noise and shaft harmonics, which owe nothing to the simulator."""
 
-    def __init__(self, baseline=30, rpm=(), samples=8_192):
-        settings = Settings(baseline={"snapshots": baseline}, machine={"rpm": rpm, "bearing": None})
+    def __init__(self, baseline=30, rpm=(), samples=8_192, period_s=60.0, bearing=None):
+        settings = Settings(baseline={"snapshots": baseline}, machine={"rpm": rpm, "bearing": bearing})
+        self.period_s = period_s
         super().__init__(settings, Stream("replay", RATE_HZ, ("ch1", "ch2"), (50.0, 50.0)))
         self.random, self.count, self.seq = np.random.default_rng(0), samples, 0
 
-    def signal(self, gain=1.0, hiss=0.0, rpm=1_770):
-        """`gain` scales everything and `hiss` adds high frequencies; each may be one per channel."""
+    def signal(self, gain=1.0, hiss=0.0, rpm=1_770, tone=0.0):
+        """`gain` scales everything and `hiss` adds high frequencies; each may be one per channel.
+
+        `tone` is the amplitude of a neighbour's 5,230 Hz.
+        """
         white = self.random.standard_normal((2, 2, self.count))
         turns = np.arange(self.count) / RATE_HZ * rpm / 60
         shaft = sum(0.1 / h * np.sin(2 * np.pi * h * turns + h) for h in range(1, 5))
         rumble = signal.lfilter([0.1], [1, -1.2, 0.6], white[0])
         rough = np.diff(white[1], prepend=0) * np.reshape(hiss, (-1, 1))
-        return (np.reshape(gain, (-1, 1)) * (rumble + shaft) + rough).astype(np.float32)
+        neighbour = tone * np.sin(2 * np.pi * 5_230 * np.arange(self.count) / RATE_HZ)
+        return (np.reshape(gain, (-1, 1)) * (rumble + shaft) + rough + neighbour).astype(np.float32)
 
     def stand(self, count, hum_g=0.0):
         """The noise of the electronics alone."""
@@ -79,7 +90,7 @@ class Bench(Recorder):
 
     def feed(self, samples, **details):
         self.seq += 1
-        return self.step(Snapshot(samples, 60.0 * (self.seq - 1), 60.0, **details))
+        return self.step(Snapshot(samples, self.period_s * (self.seq - 1), self.period_s, **details))
 
     def run(self, count, **shape):
         for _ in range(count):

@@ -32,9 +32,8 @@ def test_a_machine_that_has_not_started_teaches_nothing():
 
 
 def test_a_faint_machine_is_scored_like_a_loud_one():
-    bench = (
-        Bench().run(100, gain=0.01).run(3, gain=0.02).run(3, gain=0.05).run(3, gain=0.2).run(1, gain=0.0005)
-    )
+    bench = Bench().run(100, gain=0.01).run(3, gain=0.01, hiss=0.0005).run(3, gain=0.05).run(3, gain=0.2)
+    bench.run(1, gain=0.0005)
     assert [bench.column("stage")[seq] for seq in (99, 102, 105, 108)] == [
         "normal",
         "degraded",
@@ -90,6 +89,35 @@ def test_a_change_of_speed_is_no_fault_and_a_late_baseline_is_flagged(listed):
     assert [bench.column("baseline_late")[seq] for seq in (99, 149, 159)] == [False, True, False]
     assert [bench.column("stage")[seq] for seq in (110, 149, 159)] == ["learning", "normal", "normal"]
     assert [event.level for event in bench.said("baseline")].count("warning") == 1
+
+
+def speeds(first_minute, rpms):
+    return [{"kind": "speed", "minute": first_minute + index, "rpm": rpm} for index, rpm in enumerate(rpms)]
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize(
+    ("listed", "rpms"),
+    [
+        ([1_800], [2_400]),
+        ([2_400], [1_800]),
+        ([1_800, 2_400], range(1_860, 2_401, 60)),
+        ([1_800, 2_400], range(1_815, 2_401, 15)),
+    ],
+    ids=["to a faster unlisted speed", "to a slower one", "a ramp of 10 minutes", "a ramp of 40"],
+)
+def test_a_healthy_change_of_speed_raises_no_warning(listed, rpms, seed):
+    life = simulated(150, 60, {"rpm": listed}, channels=2, seed=seed, incidents=speeds(80, rpms))
+    assert not life.said("stage")
+    assert life.column("machine")[130:].count("steady") >= 15
+
+
+def test_damage_that_begins_at_a_step_to_another_speed_is_not_learned_as_normal():
+    fault = {"part": "outer", "onset_minute": 80}
+    life = simulated(150, 60, {"rpm": [1_800, 2_400]}, channels=2, fault=fault, incidents=speeds(80, [2_400]))
+    assert set(life.column("stage")[85:]) == {"degraded"}
+    assert (life.column("fault")[-1], life.column("condition")[-1]) == ("outer", "2400rpm")
+    assert max(life.column("health")[85:]) < 60
 
 
 def test_the_stage_carries_across_operating_points():

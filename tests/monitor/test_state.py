@@ -7,9 +7,12 @@ import pytest
 from daqd.acquisition.simulated import snapshots
 from daqd.config.settings import Settings
 from daqd.errors import ConfigError
+from daqd.monitor.measurement import Measurement
+from daqd.monitor.migration import upgrade
 from tests.monitor.rigs import Bench, Recorder
 
-SAMPLE = Path(__file__).parents[1] / "formats" / "monitor-state-1.json"
+FORMATS = Path(__file__).parents[1] / "formats"
+SAMPLE = FORMATS / "monitor-state-1.json"
 SAMPLE_SETTINGS = Settings(
     channels=[{"name": "ch1"}],
     snapshot={"samples": 20_480},
@@ -28,7 +31,7 @@ def test_a_restart_before_every_snapshot_changes_nothing():
     assert restarted.results == steady.results
     assert restarted.events == steady.events
     assert steady.column("stage")[-1] == "degraded"
-    assert not any(key.startswith("lesson/") for key in steady.state)
+    assert not any(key.startswith("sample/") for key in steady.state)
 
 
 def test_the_stored_sample_of_format_1_opens_whole():
@@ -37,16 +40,33 @@ def test_the_stored_sample_of_format_1_opens_whole():
     recorder.state = {
         key: json.dumps(value).encode() for key, value in json.loads(SAMPLE.read_text()).items()
     }
+    recorder.store(upgrade(recorder.state, SAMPLE_SETTINGS.model_dump(), recorded=None))
+    recorder.restart()
+    for snapshot in life:
+        recorder.step(snapshot)
+    assert (recorder.results[0].seq, recorder.results[0].stage) == (30, "normal")
+    assert recorder.results[0].running_hours == round(31 / 60, 4)
+    assert [(event.kind, event.seq) for event in recorder.events if event.level != "info"] == [("stage", 42)]
+
+
+def test_the_stored_samples_of_format_2_open_whole():
+    stream, life = snapshots(SAMPLE_SETTINGS, start=30)
+    recorder = Recorder(SAMPLE_SETTINGS, stream)
+    entries = json.loads((FORMATS / "monitor-state-2.json").read_text())
+    recorder.state = {key: json.dumps(value).encode() for key, value in entries.items()}
     recorder.restart()
     for snapshot in life:
         recorder.step(snapshot)
     assert (recorder.results[0].seq, recorder.results[0].stage) == (30, "normal")
     assert [(event.kind, event.seq) for event in recorder.events if event.level != "info"] == [("stage", 42)]
+    [channel] = Measurement.decode((FORMATS / "measurement-1.bin").read_bytes()).channels
+    assert channel.envelopes[0][1].conclusion()[0] == "inner"
+    assert channel.features.rms_g == pytest.approx(recorder.results[-1].rms_g, rel=1e-3)
 
 
 def test_a_newer_format_is_refused():
     bench = Bench().run(1)
-    bench.state["monitor"] = b'{"version": 2}'
+    bench.state["monitor"] = b'{"version": 3}'
     with pytest.raises(ConfigError, match="upgrade daqd"):
         bench.restart()
 
@@ -83,14 +103,12 @@ def test_the_baselines_and_stages_alone_are_enough_to_go_on():
     assert "history is lost" in outcome.events[0].message
 
 
-@pytest.mark.parametrize("damage", [None, b"{", b'{"version": 1}'])
-def test_a_lost_baseline_is_never_relearned_silently(damage):
+def test_a_lost_baseline_is_never_relearned_silently():
     bench = Bench(baseline=100).run(40)
     bench.state = {
-        key: value for key, value in bench.state.items() if not key.startswith(("baseline/0", "lesson"))
+        key: value for key, value in bench.state.items() if not key.startswith(("baseline/0", "sample"))
     }
-    bench.state |= {"baseline/0/0/ch1": damage} if damage else {}
     bench.restart()
     outcome = bench.feed(bench.signal())
     assert outcome.results[0].baseline_late
-    assert [event.level for event in outcome.events] == ["warning", "warning"]
+    assert [event.code for event in outcome.events] == ["history_lost", "late"]

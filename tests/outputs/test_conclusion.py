@@ -2,8 +2,9 @@
 
 import pytest
 
+from daqd.monitor.events import make_event
 from daqd.outcome import Outcome, Run
-from daqd.outputs.report.conclusion import conclusion
+from daqd.outputs.report.conclusion import conclusion, remarks
 from daqd.payloads import STAGE_CODES
 from daqd.storage.journal import Journal
 from daqd.storage.run import StoredRun
@@ -21,11 +22,10 @@ def degraded(fault="none"):
 
 
 def warned(seq, channel, first):
-    message = (
-        f"Degraded at {channel}: SF6 is 2 g, 3 dB above its recent level; RMS is 1 g. Seen first at {first}."
-    )
     details = {"channel": channel, "stage": "degraded", "onset_seq": seq - 2, "first_channel": first}
-    return RUN.event(seq, START + 60 * seq, "stage", "warning", message, **details)
+    band = {"detector": "band_step", "band_low_hz": 8_000, "band_high_hz": 10_000}
+    levels = {"value": -20, "reference": -26, "reference_age_s": 7_000}
+    return make_event(RUN, seq, START + 60 * seq, "warning", {"seen": ""}, **details, **band, **levels)
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def test_the_sensor_that_warned_first_is_the_source(concluded):
     x, y = [NORMAL] * 30 + [degraded("inner")] * 10, [NORMAL] * 20 + [degraded("outer")] * 19 + [degraded()]
     assert concluded(warned(20, "y", "y"), warned(30, "x", "y"), x=x, y=y) == (
         "Sensor y has shown an outer race fault since 2023-11-14 22:31 UTC (snapshot 18) and is degraded: "
-        "at the warning SF6 was 2 g, 3 dB above its recent level, "
+        "at the warning the 8-10 kHz band was 6.0 dB above its level 2 hours earlier, "
         "and that part is named in 19 of the 20 snapshots since."
     )
 
@@ -115,3 +115,18 @@ def test_runs_with_nothing_to_go_by(concluded):
 def test_a_trip_is_always_mentioned(concluded):
     trip = RUN.event(2, START, "trip", "alarm", "Tripped.")
     assert concluded(trip, x=[NORMAL] * 3).endswith("; the rig tripped at 2023-11-14 22:13:20 UTC.")
+
+
+def test_the_remarks_remember_what_was_withdrawn_and_what_was_dismissed():
+    back = {"stage": "normal", "channel": "x"}
+    events = [
+        warned(20, "x", "x"),
+        make_event(RUN, 50, START, "withdrawn", {"calm": "20 minutes"}, **back),
+        warned(70, "x", "x"),
+        make_event(RUN, 75, START, "dismissed", user="ada", text="Loose stud", **back),
+    ]
+    evidence = "(the 8-10 kHz band was 6.0 dB above its level 2 hours earlier)"
+    assert remarks([], events) == [
+        f"A warning at sensor x from snapshot 20 {evidence} was withdrawn at snapshot 50.",
+        f"A warning at sensor x from snapshot 70 {evidence} was dismissed by ada at snapshot 75: Loose stud",
+    ]

@@ -1,12 +1,10 @@
 """A run in one sentence, and what its reader should know besides."""
 
-import re
-
+from daqd.monitor.events import ADVISORIES, COMMANDS, reason
 from daqd.outputs.report.story import Row, Story, leading, stories
 from daqd.outputs.words import (
     SENSOR_FAULTS,
     a_fault,
-    as_clause,
     capital,
     counted,
     duration,
@@ -17,9 +15,9 @@ from daqd.outputs.words import (
 from daqd.payloads import Event
 from daqd.storage.run import RunRecord, StoredRun
 
+_MOST_LISTED = 8
 _NAMED_WITHIN = 10
 """A part that is first named more snapshots than this after the warning is not dated back to the onset."""
-_PAST = {"is": "was", "show": "showed", "have": "had"}
 
 
 def conclusion(run: StoredRun) -> str:
@@ -51,7 +49,12 @@ def remarks(channels: list[Story], events: list[Event]) -> list[str]:
         )
     if lead:
         said += [f"{capital(clause)}." for clause in _doubts(channels)]
-    said += [event.message for event in events if event.kind == "note"][:8]
+    said += [_withdrawal(event, events) for event in events if _is_withdrawal(event)][-_MOST_LISTED:]
+    notes = [e for e in events if e.kind == "note" and e.code not in (*ADVISORIES, *COMMANDS)]
+    for group in (notes, *([e for e in events if e.code in codes] for codes in (ADVISORIES, COMMANDS))):
+        said += [f"Snapshot {event.seq:,}. {event.message}" for event in group[:_MOST_LISTED]]
+        if len(group) > _MOST_LISTED:
+            said.append(f"{len(group) - _MOST_LISTED:,} more of these are among the events.")
     if gaps := [event.duration_s or 0 for event in events if event.kind == "gap"]:
         said.append(f"Samples are missing for {duration(sum(gaps))}, in {counted(len(gaps), 'gap')}.")
     return said
@@ -60,6 +63,23 @@ def remarks(channels: list[Story], events: list[Event]) -> list[str]:
 def when(row: Row) -> str:
     snapshot = f"snapshot {row.seq:,}"
     return f"{utc(row.time)[:-3]} UTC ({snapshot})" if is_dated(row.time) else snapshot
+
+
+def _is_withdrawal(event: Event) -> bool:
+    return event.kind == "stage" and event.level == "info" and event.stage in ("normal", "degraded")
+
+
+def _withdrawal(end: Event, events: list[Event]) -> str:
+    """What was withdrawn, when, and by whom if it was dismissed."""
+    own = [e for e in events[: events.index(end)] if (e.kind, e.channel) == ("stage", end.channel)]
+    raised = [e for e in own if e.level != "info" and e.code != "new_evidence"]
+    what = "A warning" if end.stage == "normal" else "A failure"
+    start = next((e for e in reversed(raised) if end.stage != "normal" or e.stage == "degraded"), None)
+    since = f" from snapshot {start.seq:,}" if start else ""
+    why = f" ({evidence})" if start and (evidence := reason(start, past=True)) else ""
+    how = f"dismissed by {end.user}" if end.code == "dismissed" else "withdrawn"
+    said = f": {end.text}" if end.code == "dismissed" else "."
+    return f"{what} at sensor {end.channel}{since}{why} was {how} at snapshot {end.seq:,}{said}"
 
 
 def _damage(story: Story) -> list[str]:
@@ -71,7 +91,8 @@ def _damage(story: Story) -> list[str]:
     at_once = story.fault and story.namings[0].seq - story.warned[0].seq <= _NAMED_WITHIN
     failure = story.failure if story.stage == "failure" else None
     course = f"reached failure at {when(failure)}" if failure else "is degraded"
-    evidence = [f"at the warning {_reason(story.warning)}"] if story.warning else []
+    first_evidence = reason(story.warning, past=True) if story.warning else None
+    evidence = [f"at the warning {first_evidence}"] if first_evidence else []
     share = f"{named:,} of the {len(story.warned):,} snapshots since"
     if named == len(story.warned):
         share = f"all {named:,} snapshots since" if named > 1 else "that snapshot"
@@ -88,12 +109,6 @@ def _damage(story: Story) -> list[str]:
         *clauses,
         "no one part can be named" if assessed else "naming the part takes a bearing and a speed",
     ]
-
-
-def _reason(warning: Event) -> str:
-    """The leading sign that a stage event gives, as a clause in the past tense."""
-    sign = re.sub(r"^\w+ at \S+: ", "", re.split(r"; RMS|\. Seen ", warning.message)[0])
-    return re.sub(r"\b(is|show|have)\b", lambda verb: _PAST[verb[0]], as_clause(sign), count=1)
 
 
 def _no_damage(channels: list[Story]) -> list[str]:
@@ -117,7 +132,7 @@ def _no_damage(channels: list[Story]) -> list[str]:
 
 
 def _doubts(channels: list[Story]) -> list[str]:
-    """Clauses for sensors that went unjudged, warned briefly, or have a doubtful baseline."""
+    """Clauses for sensors that went unjudged, had a warning withdrawn, or have a doubtful baseline."""
     groups: dict[str, list[Story]] = {}
     for story in channels:
         latest, doubts = story.latest, []
@@ -129,7 +144,7 @@ def _doubts(channels: list[Story]) -> list[str]:
         elif 2 * len(story.judged) < story.snapshots:
             doubts.append("most snapshots could not be judged at {}")
         if latest.worst_stage in ("degraded", "failure") and not story.warned:
-            doubts.append("a brief warning at {} was withdrawn")
+            doubts.append("an earlier warning at {} was withdrawn")
         if latest.baseline_late:
             doubts.append("the baseline of {} was begun late and may include wear")
         for doubt in doubts:

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from daqd.monitor.stages import HEALTH_DEGRADED, HEALTH_FAILURE
+from daqd.monitor.alarms import HEALTH_DEGRADED, HEALTH_FAILURE
 from daqd.outputs.report.document import new_figure
 from daqd.outputs.report.signal_plots import condition_colour
 from daqd.outputs.report.story import Story

@@ -23,6 +23,7 @@ class Row(NamedTuple):
     fault: str | None
     running_hours: float
     point_rpm: float | None
+    condition: str | None
     baseline_progress: float
 
 
@@ -54,12 +55,14 @@ class Story:
         return next((row for row in self.warned if row.stage_code > _WARNED), None)
 
     def conditions(self, count: int = 9) -> dict[str, list[Row]]:
-        """Snapshots to compare, at one speed if possible: the baseline's, the warning's and the latest."""
+        """Snapshots to compare, at one point if possible: the baseline's, the warning's and the latest."""
         if not self.judged:
             return {}
-        speed = (self.warned[0] if self.warned else self.judged[-1]).point_rpm
+        at = self.warned[0] if self.warned else self.judged[-1]
         sound = [row for row in self.judged if self.onset is None or row.seq < self.onset.seq]
-        sound = [row for row in sound if row.point_rpm == speed] or sound
+        sound = [row for row in sound if row.point_rpm == at.point_rpm] or sound
+        if at.condition:  # Results of format 1 have none.
+            sound = [row for row in sound if row.condition in (at.condition, None)] or sound
         learned = [row for row in sound if row.baseline_progress < 1] or sound[:count]
         first = [row for row in self.warned[:count] if row.stage_code == self.warned[0].stage_code]
         chosen = {"baseline": learned[len(learned) // 2 :][:count], "first warning": first}
@@ -94,7 +97,7 @@ def _story(columns: dict[str, tuple[Any, ...]], latest: Result, events: list[Eve
     warned, onset, warning = judged[start:], None, None
     if warned:
         place = ("stage", latest.channel, warned[0].seq)
-        warning = next((event for event in events if (event.kind, event.channel, event.seq) == place), None)
+        warning = next((e for e in reversed(events) if (e.kind, e.channel, e.seq) == place), None)
         onset_seq = warning.onset_seq if warning and warning.onset_seq is not None else warned[0].seq
         onset = next(row for row in judged if row.seq >= onset_seq)
 

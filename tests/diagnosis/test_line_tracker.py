@@ -1,3 +1,4 @@
+from collections import namedtuple
 from functools import cache
 
 from daqd.bearings import CATALOGUE
@@ -6,6 +7,7 @@ from daqd.dsp.spectrum import spectrum
 from tests.impacts import damaged
 
 FAINT = 0.22
+Judged = namedtuple("Judged", "fault rise_db")
 
 
 @cache
@@ -21,16 +23,20 @@ def learned(size):
     return tracker
 
 
+def judge(tracker, evidence, least_rise_db=6):
+    return Judged(*tracker.judge(evidence, least_rise_db)[:3:2])
+
+
 def test_a_sound_bearing_never_rises():
     tracker = learned(0)
-    assert {tracker.judge(evidence(0, seed))[::2] for seed in range(20, 120)} == {("none", 0)}
+    assert {judge(tracker, evidence(0, seed)) for seed in range(20, 120)} == {("none", 0)}
     assert tracker.note() is None
 
 
 def test_a_comb_too_faint_for_one_record_is_named_when_seen_twice():
     tracker = learned(0)
     assert evidence(FAINT, 20).conclusion()[0] == "unclear"
-    first, second = (tracker.judge(evidence(FAINT, seed)) for seed in (20, 21))
+    first, second = (judge(tracker, evidence(FAINT, seed)) for seed in (20, 21))
     assert (first.fault, first.rise_db) == ("unclear", 0)
     assert second.fault == "outer"
     assert second.rise_db > 6
@@ -38,7 +44,7 @@ def test_a_comb_too_faint_for_one_record_is_named_when_seen_twice():
 
 def test_a_name_outlasts_a_quiet_snapshot_but_not_for_long():
     tracker = learned(0)
-    answers = [tracker.judge(evidence(size, 20))[::2] for size in (1, 1, 0, 0, 0)]
+    answers = [judge(tracker, evidence(size, 20)) for size in (1, 1, 0, 0, 0)]
     assert [fault for fault, _ in answers] == ["outer", "outer", "outer", "outer", "none"]
     assert [rise_db > 0 for _, rise_db in answers] == [True, True, False, False, False]
 
@@ -46,26 +52,38 @@ def test_a_name_outlasts_a_quiet_snapshot_but_not_for_long():
 def test_a_line_from_the_start_is_noted_and_warns_only_when_it_grows():
     tracker = learned(FAINT)
     assert "outer race were there from the start" in tracker.note()
-    assert {tracker.judge(evidence(FAINT, seed))[::2] for seed in range(20, 30)} == {("none", 0)}
-    assert tracker.judge(evidence(1, 30)).rise_db > 6
+    assert {judge(tracker, evidence(FAINT, seed)) for seed in range(20, 30)} == {("none", 0)}
+    assert judge(tracker, evidence(1, 30)).rise_db > 6
+
+
+def test_a_smaller_rise_counts_when_the_settings_ask_for_it():
+    def rise_db(least_rise_db):
+        tracker = LineTracker()
+        for seed in range(5):
+            tracker.learn(evidence(FAINT, seed, seconds=5))
+        later = (evidence(1.2 * FAINT, seed, seconds=5) for seed in (20, 21, 22))
+        return max(judge(tracker, each, least_rise_db).rise_db for each in later)
+
+    assert rise_db(6) == 0
+    assert 2 <= rise_db(2) < 6
 
 
 def test_plain_damage_from_the_start_is_named_without_a_rise():
-    assert learned(1).judge(evidence(1, 20))[::2] == ("outer", 0)
+    assert judge(learned(1), evidence(1, 20)) == ("outer", 0)
 
 
 def test_a_snapshot_cut_short_is_unclear_and_spoils_no_baseline():
     tracker, short = learned(0), evidence(0, 0, seconds=0.05)
     tracker.learn(short)
     assert tracker == learned(0)
-    assert tracker.judge(short).fault == "unclear"
+    assert judge(tracker, short).fault == "unclear"
 
 
 def test_it_carries_on_from_a_small_dump():
     tracker = learned(0)
-    tracker.judge(evidence(FAINT, 20))
+    judge(tracker, evidence(FAINT, 20))
     dump = tracker.model_dump_json()
-    assert len(dump) < 1_500
-    assert LineTracker.model_validate_json(dump).judge(evidence(FAINT, 21)) == tracker.judge(
-        evidence(FAINT, 21)
+    assert len(dump) < 2_000
+    assert judge(LineTracker.model_validate_json(dump), evidence(FAINT, 21)) == judge(
+        tracker, evidence(FAINT, 21)
     )

@@ -1,0 +1,32 @@
+"""The part that a result names, from the envelope, a trained model and the channel's alarm."""
+
+from typing import NamedTuple
+
+from daqd.diagnosis.finding import combine
+from daqd.diagnosis.line_tracker import Diagnosis
+from daqd.models.classifier import Verdict
+
+
+class Fault(NamedTuple):
+    """These are fields of a result."""
+
+    fault: str
+    severity: str | None
+    evidence: str
+    envelope_fault: str | None
+    model_fault: str | None
+
+
+def name_fault(diagnosis: Diagnosis | None, verdict: Verdict | None, warned: bool) -> Fault | None:
+    """None when there is neither an envelope nor a model to go by."""
+    model_fault = verdict.fault if verdict else None
+    if diagnosis is None:
+        if verdict is None:
+            return None
+        return Fault(verdict.fault, verdict.severity, "From the trained model alone.", None, model_fault)
+    # Lines that have raised no warning are no more than a suspicion.
+    suspicion = not warned and diagnosis.fault not in ("none", model_fault)
+    # Nor does their absence clear a bearing that has warned.
+    unexplained = warned and diagnosis.fault == "none"
+    heard = diagnosis._replace(fault="unclear") if suspicion or unexplained else diagnosis
+    return Fault(*combine(heard, verdict), diagnosis.fault, model_fault)

@@ -1,0 +1,299 @@
+"""Whether the machine is stopped, starting, coasting or steady, and at which operating point.
+
+A rise in level suspends scoring only briefly, and only if a faster speed explains it: a failure must never
+pass for a change of state.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from daqd.dsp.shaft import MAINS_HZ
+from daqd.monitor.machine_levels import JUMP_DB, LatestLevels, PointLevels
+from daqd.monitor.measurement import Features, Speed
+from daqd.monitor.operating_points import CERTAIN_SCORE, LIKELY_SCORE, OperatingPoints, likeliest_rpm
+from daqd.monitor.windows import NO_TIME, Elapsed, Window
+from daqd.payloads import Machine
+
+STOPPED_DB = 15.0
+"""Every channel this far under its usual level is a stop; one channel alone is a dead sensor."""
+TRANSIENT_DB = 6.0
+"""A change in level of this size within a snapshot, or a fall of it between two, is a run-up or run-down."""
+IDLE_DB = 12.0
+"""A level up to this far above `machine.stopped_g` may turn out to have been a standing machine's."""
+BLIND_START_DB = 20.0
+"""The rise from under `machine.stopped_g` that is a start even though no shaft shows."""
+LEAST_EXPONENT, MOST_EXPONENT = 0.5, 3.0
+"""Vibration goes with a power of the speed between these."""
+SETTLING = Window(30, 3)
+"""How long a lower level must last to be steady."""
+NEW_SPEED = Window(300, 3)
+"""How long a speed that is not listed must hold to become an operating point, rather than part of a ramp."""
+DOUBT = Window(120, 12)
+"""How long to wait for the shaft to show again after the speed seems to have changed."""
+WARM_UP = Window(1800, 10)
+"""How long a machine takes to warm up after a stop or a change of speed, and to cool while it stands."""
+USUALLY, ALWAYS = 0.5, 0.9
+"""Shares of the snapshots in which the shaft shows. The more often it does, the more its absence means."""
+SAME_SPEED = 0.01
+HUM_TOLERANCE = 0.02
+MOST_POINTS = 64
+
+
+class Running(NamedTuple):
+    """The machine in one snapshot."""
+
+    machine: Machine
+    point: int
+    """The operating point that it is at, or was last at."""
+    rpm: float | None = None
+    was_idle: bool = False
+    """What had passed for running turns out to have been a standing machine."""
+
+
+class _Observation(NamedTuple):
+    channels: Mapping[str, Features]
+    jump_db: float
+    rpm: float | None
+    """The shaft's speed, if it was measured."""
+    point: int | None
+    """Where the signal puts the machine: the present point unless it shows another; None at a new speed."""
+    located: bool
+
+
+@dataclass(slots=True)
+class MachineState:
+    """Follows the machine from snapshot to snapshot, by the channels whose sensors are sound."""
+
+    machine: Machine = "unknown"
+    point: int = 0
+    levels: dict[int, PointLevels] = field(default_factory=dict)
+    latest: LatestLevels = field(default_factory=LatestLevels)
+    ever_located: bool = False
+    unsettled: Elapsed = NO_TIME
+    """Time spent starting or coasting since the speed last showed."""
+    new_rpm: float | None = None
+    """A speed that has no operating point yet."""
+    at_new_rpm: Elapsed = NO_TIME
+    coldness: float = 0.0
+    """1 after a long stop or a change of speed, falling to 0 as the machine warms up."""
+
+    def update(
+        self,
+        channels: Mapping[str, Features],
+        speed: Speed,
+        period_s: float,
+        points: OperatingPoints,
+        stopped_db: float,
+    ) -> Running:
+        """Take in a snapshot. It adds to `points` when the machine settles at a speed that has none."""
+        if not channels:
+            return Running("unknown", self.point)
+        seen = self._observe(channels, speed, points)
+        now = self._next(seen, period_s, points, stopped_db)
+        if now.machine == "stopped":
+            self.coldness = min(self.coldness + period_s / WARM_UP.seconds, 1)
+        else:
+            self.coldness = max(self.coldness - WARM_UP.share(period_s), 0)
+        self.move_to(now.point)
+        self.machine = now.machine
+        if now.machine in ("starting", "coasting"):
+            self.unsettled = (NO_TIME if seen.point is None else self.unsettled).plus(period_s)
+        else:
+            if DOUBT.has_passed(self.unsettled):  # The new level is accepted, and raises no second doubt.
+                self.latest = LatestLevels()
+            self.unsettled, self.new_rpm = NO_TIME, None
+        if now.machine == "steady":
+            self._learn(seen, points, stopped_db)
+        return now
+
+    def move_to(self, point: int) -> None:
+        if point != self.point:
+            self.point, self.latest, self.new_rpm = point, LatestLevels(), None
+            self.coldness = 1.0 if any(known.snapshots for known in self.levels.values()) else 0.0
+
+    def dead_channels(self, channels: Mapping[str, Features], stopped_db: float) -> list[str]:
+        """The channels of a running machine that hear only their own noise, as one with a cut cable does."""
+        rises_db = self._levels(self.point).rises_db(channels)
+        fallen_db = min(max(rises_db.values(), default=0), 0) - STOPPED_DB
+        unheard_db = min(stopped_db, max(each.running_db for each in channels.values()) - STOPPED_DB)
+        return [
+            key
+            for key, features in channels.items()
+            if (rises_db[key] < fallen_db if key in rises_db else features.running_db < unheard_db)
+        ]
+
+    def _levels(self, point: int) -> PointLevels:
+        if point not in self.levels:
+            self.levels[point] = PointLevels()
+        return self.levels[point]
+
+    def _learn(self, seen: _Observation, points: OperatingPoints, stopped_db: float) -> None:
+        dead = self.dead_channels(seen.channels, stopped_db)
+        heard = {key: features for key, features in seen.channels.items() if key not in dead}
+        self._levels(self.point).add(heard, seen.located, _is_turning(seen.rpm))
+        self.latest.add(heard)
+        if seen.rpm:
+            points[self.point].refine(seen.rpm)
+
+    def _observe(
+        self, channels: Mapping[str, Features], speed: Speed, points: OperatingPoints
+    ) -> _Observation:
+        """Goes by clear harmonics near a listed speed, then faint ones, then clear ones elsewhere."""
+        jump_db, here = self.latest.jump_db(channels), points[self.point]
+        if speed.shaft_rpm is None and (faint_rpm := likeliest_rpm(speed, LIKELY_SCORE)):
+            point = points.listed[faint_rpm]
+            expected = point == self.point or jump_db or not self.latest.levels_db
+            if expected or likeliest_rpm(speed, CERTAIN_SCORE):
+                return _Observation(channels, jump_db, None, point, True)
+        if rpm := speed.shaft_rpm or speed.other_rpm:
+            known = self.point if here.includes(rpm) else points.nearest(rpm)
+            at_home = known == self.point or (known is not None and speed.shaft_rpm)
+            if at_home or self._may_have_moved(rpm, known, channels, jump_db, points):
+                return _Observation(channels, jump_db, rpm, known, True)
+        return _Observation(channels, jump_db, None, self.point, False)
+
+    def _is_missed(self, jump_db: float) -> bool:
+        """Whether the absence of the present speed's harmonics means anything."""
+        levels = self._levels(self.point)
+        return levels.located > 0 and levels.located_share >= (USUALLY if jump_db else ALWAYS)
+
+    def _may_have_moved(
+        self,
+        rpm: float,
+        known: int | None,
+        channels: Mapping[str, Features],
+        jump_db: float,
+        points: OperatingPoints,
+    ) -> bool:
+        """Harmonics at a speed that is not listed may be a damaged part's, so the level must fit too."""
+        here = points[self.point]
+        if (
+            here.rpm is None
+            or not self._is_missed(jump_db)
+            or (known is None and len(points.all) >= MOST_POINTS)
+        ):
+            return False
+        speed_db = _decibels(rpm / here.rpm)
+        rise_db = max(self._levels(self.point).rises_db(channels).values(), default=0)
+        changed = (
+            here.tracked or jump_db * math.copysign(1, speed_db) >= LEAST_EXPONENT * abs(speed_db) - JUMP_DB
+        )
+        return changed and _speed_explains(speed_db, rise_db)
+
+    def _next(
+        self, seen: _Observation, period_s: float, points: OperatingPoints, stopped_db: float
+    ) -> Running:
+        """The transitions, in order of precedence."""
+        here = self.point
+        if self._is_stopped(seen, points, stopped_db):
+            return Running("stopped", here)
+        if seen.point == here and self._was_idle(seen, stopped_db):
+            self.levels[here], self.latest = PointLevels(), LatestLevels()
+            return Running("starting", here, seen.rpm, was_idle=True)
+        self.ever_located |= seen.located
+        if seen.point is None:
+            return self._at_new_speed(seen.rpm or 0, period_s, points)
+        if seen.point != here:
+            faster = (points[seen.point].rpm or 0) > (points[here].rpm or 0)
+            return Running(
+                "starting" if faster or self.machine == "stopped" else "coasting", seen.point, seen.rpm
+            )
+        if self.machine == "stopped":  # This snapshot may hold the end of the run-up.
+            return Running("starting", here, seen.rpm)
+        if change_db := self._transient_db(seen, points):
+            return Running("starting" if change_db > 0 else "coasting", here, seen.rpm)
+        return Running("steady", here, seen.rpm)
+
+    def _is_stopped(self, seen: _Observation, points: OperatingPoints, stopped_db: float) -> bool:
+        channels = seen.channels.values()
+        rise_db = self._rise_db(seen, points)
+        quiet = all(each.running_db < stopped_db and (each.knocked or not each.resonant) for each in channels)
+        # A few knocks can pass for a shaft's harmonics, and so can noise now and then.
+        silent = quiet and rise_db is not None and rise_db < -STOPPED_DB
+        if _is_turning(seen.rpm) and not (silent or any(each.knocked for each in channels)):
+            return False
+        return quiet if rise_db is None else rise_db < -(TRANSIENT_DB if quiet else STOPPED_DB)
+
+    def _rise_db(self, seen: _Observation, points: OperatingPoints) -> float | None:
+        """The largest rise over the usual level or, at a new point, over the least that others suggest."""
+        if seen.point is not None and (rises_db := self._levels(seen.point).rises_db(seen.channels)):
+            return max(rises_db.values())
+        rpm, elsewhere_db = None if seen.point is None else points[seen.point].rpm, []
+        for point, levels in self.levels.items():
+            known_rpm = points[point].rpm
+            slower_db = MOST_EXPONENT * min(_decibels(rpm / known_rpm), 0) if rpm and known_rpm else 0
+            elsewhere_db += [rise_db - slower_db for rise_db in levels.rises_db(seen.channels).values()]
+        return max(elsewhere_db, default=None)
+
+    def _was_idle(self, seen: _Observation, stopped_db: float) -> bool:
+        """What has been learned so far was faint and never turned, and now every channel has leapt."""
+        levels = self._levels(self.point)
+        if levels.turned:
+            return False
+        if min(levels.rises_db(seen.channels).values(), default=0) < (
+            IDLE_DB if seen.rpm else BLIND_START_DB
+        ):
+            return False
+        latest = self.latest.levels_db
+        sudden = all(
+            latest[key][-1] < db + TRANSIENT_DB for key, db in levels.usual_db.items() if key in latest
+        )
+        return sudden and max(levels.usual_db.values()) < stopped_db + (IDLE_DB if seen.rpm else 0)
+
+    def _at_new_speed(self, rpm: float, period_s: float, points: OperatingPoints) -> Running:
+        before_rpm = self.new_rpm or points[self.point].rpm or 0
+        if self.new_rpm is None or abs(rpm / self.new_rpm - 1) > SAME_SPEED:
+            self.new_rpm, self.at_new_rpm = rpm, NO_TIME.plus(period_s)
+            return Running(
+                "starting" if rpm > before_rpm or self.machine == "stopped" else "coasting", self.point, rpm
+            )
+        self.at_new_rpm = self.at_new_rpm.plus(period_s)
+        if NEW_SPEED.has_passed(self.at_new_rpm):
+            return Running("steady", points.add(float(f"{rpm:.3g}"), listed=False), rpm)
+        return Running(self.machine, self.point, rpm)
+
+    def _transient_db(self, seen: _Observation, points: OperatingPoints) -> float:
+        """A change in level that is taken for a change of speed, for a limited time; 0 if there is none."""
+        rise_db = max(self._levels(self.point).rises_db(seen.channels).values(), default=None)
+        slope_db = min((each.slope_db for each in seen.channels.values()), key=abs)
+        settling = not SETTLING.has_passed(self.unsettled)
+        if settling and abs(slope_db) > TRANSIENT_DB and (rise_db is None or rise_db < 0):
+            return slope_db
+        # A failing bearing's level heaves, and a dip from far above the usual level is no coasting.
+        if seen.located or (seen.jump_db < 0 and rise_db is not None and rise_db > TRANSIENT_DB):
+            return 0.0
+        if settling and seen.jump_db < -TRANSIENT_DB:
+            return seen.jump_db
+        if DOUBT.has_passed(self.unsettled) or not self._is_speed_in_doubt(seen.jump_db, points):
+            return 0.0
+        return seen.jump_db or JUMP_DB
+
+    def _is_speed_in_doubt(self, jump_db: float, points: OperatingPoints) -> bool:
+        """With no harmonics to go by: whether the machine may be at another speed than before."""
+        here_rpm = points[self.point].rpm
+        if here_rpm is None:
+            return False
+        if not any(known.snapshots for known in self.levels.values()):
+            return len(points.listed) > 1 and not self.ever_located
+        if self.new_rpm is not None:
+            return True
+        if not (self.ever_located and jump_db):
+            return False
+        faster = [rpm for point in points.in_force().values() if (rpm := point.rpm) and rpm > here_rpm]
+        return jump_db < 0 or any(_speed_explains(_decibels(rpm / here_rpm), jump_db) for rpm in faster)
+
+
+def _decibels(ratio: float) -> float:
+    return 20 * math.log10(ratio)
+
+
+def _speed_explains(speed_db: float, rise_db: float) -> bool:
+    return rise_db <= MOST_EXPONENT * max(speed_db, 0) + JUMP_DB
+
+
+def _is_turning(rpm: float | None) -> bool:
+    """A shaft's harmonics prove that it turns, unless they could be mains hum."""
+    hums_hz = (mains / order for mains in MAINS_HZ for order in (1, 2, 3))
+    return rpm is not None and all(abs(rpm / 60 / hz - 1) > HUM_TOLERANCE for hz in hums_hz)

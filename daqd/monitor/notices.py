@@ -1,0 +1,87 @@
+"""Which changes of the machine, a sensor or a named part are worth an event, so that each is said once."""
+
+from collections.abc import Iterable
+
+from daqd.monitor.detectors import PERSISTENCE
+from daqd.monitor.events import EventLog
+from daqd.monitor.machine_state import Running
+from daqd.monitor.measurement import Features, Measurement
+from daqd.monitor.sensors import EXPLANATIONS
+from daqd.monitor.state import ChannelState
+from daqd.monitor.windows import NO_TIME, Window
+from daqd.payloads import Level, Machine, Sensor
+
+UNSCORED = Window(10, 10)
+"""How long a channel may go without a judgement before that is an event."""
+
+
+def at_speed(rpm: float | None) -> str:
+    return f" at {rpm:,.0f} rpm" if rpm else ""
+
+
+def note_gaps(log: EventLog, measurement: Measurement) -> None:
+    for gap in measurement.gaps:
+        log.add("gap", {"cause": gap.cause}, gap.start, duration_s=gap.duration_s, samples_lost=gap.samples)
+
+
+def note_machine(
+    log: EventLog, before: Machine, now: Running, channels: Iterable[Features], has_run: bool
+) -> None:
+    if now.machine == "stopped" != before:
+        log.add("stopped" if has_run else "not_running", value=max(each.rms_g for each in channels), unit="g")
+    elif now.was_idle:
+        log.add("was_idle", {"at": at_speed(now.rpm)})
+    elif now.machine == "steady" != before and (has_run or before != "unknown"):
+        log.add("steady", {"at": at_speed(now.rpm)})
+
+
+def note_sensor(
+    log: EventLog, channel: str, state: ChannelState, sensor: Sensor, measurement: Measurement, warned: bool
+) -> None:
+    """A fault is announced at once, and its end only after some good snapshots, lest it flicker."""
+    if sensor == state.sensor:
+        state.mended = NO_TIME
+        return
+    state.mended = state.mended.plus(measurement.period_s) if sensor == "ok" else NO_TIME
+    if sensor == "ok" and not PERSISTENCE.has_passed(state.mended):
+        return
+    state.sensor = sensor
+    # The stub that a gap leaves needs no warning beside the gap's own.
+    harmless = sensor in ("ok", "settling") or (sensor == "missing" and measurement.samples > 0)
+    level: Level = "info" if harmless else "alarm" if sensor == "clipping" and warned else "warning"
+    log.add("sensor", {"explanation": EXPLANATIONS[sensor]}, channel=channel, level=level)
+
+
+def note_hum(log: EventLog, channel: str, state: ChannelState, features: Features, now: Running) -> None:
+    """Note strong mains hum once, where it cannot be a harmonic of the shaft."""
+    if state.hum or not (now.rpm or now.machine == "stopped"):
+        return
+    for hz, hum_g in features.strong_hum_g.items():
+        order = 60 * hz / now.rpm if now.rpm else 0.5
+        if abs(order - round(order)) > 0.05 * order:
+            state.hum = True
+            log.add("hum", {"hz": hz}, channel=channel, value=hum_g, unit="g")
+
+
+def note_unscored(
+    log: EventLog, channel: str, state: ChannelState, sensor: Sensor, machine: Machine, period_s: float
+) -> None:
+    before, state.unscored = state.unscored, state.unscored.plus(period_s)
+    if UNSCORED.has_passed(state.unscored) and not UNSCORED.has_passed(before):
+        cause = f"the machine is {machine}" if sensor == "ok" else EXPLANATIONS[sensor]
+        log.add("unscored", {"snapshots": state.unscored.snapshots, "cause": cause}, channel=channel)
+
+
+def note_fault(
+    log: EventLog, channel: str, state: ChannelState, fault: str, evidence: str, level: Level, period_s: float
+) -> None:
+    """Announce a part once it has been named for some snapshots running."""
+    state.named = (state.named if fault == state.fault else NO_TIME).plus(period_s)
+    state.fault = fault
+    if (
+        fault not in ("none", "unclear")
+        and fault not in state.announced
+        and PERSISTENCE.has_passed(state.named)
+    ):
+        state.announced.append(fault)
+        log.add("part_named", {"evidence": evidence}, channel=channel, fault=fault, level=level)
