@@ -15,6 +15,7 @@ from daqd.cli import (
     diagnose,
     evaluate,
     export,
+    move,
     new_run,
     replay,
     report,
@@ -41,6 +42,7 @@ COMMANDS = (
     report.report,
     export.export,
     republish.republish,
+    move.move,
     schema.schema,
 )
 

@@ -108,11 +108,16 @@ class Daemon:
         self.record(self.pipeline.run, Outcome(events=(event,)))
 
     def change_run(self, name: str) -> None:
+        self.journal.check_writable()
         self.pipeline.stop(within_s=10)
         if self.pipeline.running:
             self.inbox.post(partial(_fail, "the old run's threads did not stop"))
             raise DaqdError("the run could not be closed, so the daemon is restarting. Try again after that")
-        self.pipeline = self._pipeline(begin_run(self.settings, self.journal, name))
+        run = self.pipeline.run
+        try:
+            run = begin_run(self.settings, self.journal, name)
+        finally:  # If the new run could not be recorded, the old one goes on.
+            self.pipeline = self._pipeline(run)
         self._recall_trip()
         self.publisher.wake()
         log.info("Run %s began", name)

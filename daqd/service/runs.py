@@ -9,9 +9,10 @@ from daqd.config.loading import archive_path, journal_path
 from daqd.config.settings import Settings
 from daqd.errors import InputError, UnavailableError
 from daqd.names import checked_name
-from daqd.outcome import Outcome, Run
+from daqd.outcome import Run
 from daqd.payloads import Event, EventKind, Level
 from daqd.service.folder import hold_folder
+from daqd.storage.database import moved_note
 from daqd.storage.journal import Journal
 from daqd.storage.run import list_runs
 
@@ -29,7 +30,8 @@ def unused_name(settings: Settings, journal: Journal, wanted: str | None = None)
     taken = {run.name.lower() for run in runs if run}
 
     def is_free(name: str) -> bool:
-        return name.lower() not in taken and not (archive_path(settings) / name).exists()
+        traces = (archive_path(settings) / name, moved_note(settings.state_dir, name))
+        return name.lower() not in taken and not any(path.exists() for path in traces)
 
     if wanted is None:
         stamp = time.strftime("%Y%m%d-%H%M%S", time.gmtime())
@@ -41,12 +43,11 @@ def unused_name(settings: Settings, journal: Journal, wanted: str | None = None)
 
 def begin_run(settings: Settings, journal: Journal, name: str) -> Run:
     """Close the current run, whose results and waveforms stay where they are, and begin the next."""
+    run, now = Run(name, settings.rig, settings.source), time.time()
+    events = [run.event(0, now, "run", "info", f"Run {name} began.")]
     if old := journal.current_run():
-        ended = event_now(journal, old, "run", "info", f"Run {old.name} ended. The next is {name}.")
-        journal.commit(old, Outcome(events=(ended,)))
-    run = Run(name, settings.rig, settings.source)
-    journal.start_run(run, settings.model_dump_json(), time.time())
-    journal.commit(run, Outcome(events=(event_now(journal, run, "run", "info", f"Run {name} began."),)))
+        events.insert(0, event_now(journal, old, "run", "info", f"Run {old.name} ended. The next is {name}."))
+    journal.start_run(run, settings.model_dump_json(), now, events)
     return run
 
 
@@ -69,8 +70,8 @@ def begin_run_without_daemon(settings: Settings, wanted: str | None) -> dict[str
     with hold_folder(settings.state_dir), Journal(journal_path(settings)) as journal:
         old = journal.current_run()
         run = begin_run(settings, journal, unused_name(settings, journal, wanted))
-        if journal.problem:
-            raise InputError(f"the new run is not recorded: {journal.problem}")
+        if old is None:  # A first run is begun even if it has to wait in memory.
+            journal.check_writable()
     return {"ended": old.name if old else None, "run": run.name}
 
 

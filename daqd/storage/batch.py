@@ -5,16 +5,17 @@ import sqlite3
 from collections import Counter
 from dataclasses import dataclass, field
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from pydantic_core import from_json
 
 from daqd.outcome import Outcome, Run
-from daqd.payloads import Event, Result
+from daqd.payloads import Entry, Event, Result
 from daqd.storage.schema import (
     RUN_ID,
     TREND_COLUMNS,
     checksum,
     measurement_checksum,
-    run_checksum,
     state_tables,
     trend_columns,
 )
@@ -36,6 +37,37 @@ class Message(NamedTuple):
         return cls(number, topic_of(fields["rig"], None if "kind" in fields else fields["channel"]), payload)
 
 
+@dataclass(frozen=True)
+class RunRow:
+    """A row of the table `runs`."""
+
+    id: int
+    """A run that is new to the file gets at least this id, which leaves room for those that are salvaged."""
+    run: Run
+    settings_json: str
+    started: float
+
+    @classmethod
+    def verified(cls, run_id: int, *columns: Any) -> "RunRow | None":
+        """From the stored columns; None if they fail their checksum."""
+        name, rig, source, settings_json, started, crc = columns
+        if not isinstance(started, int | float):
+            return None
+        row = cls(run_id, Run(name, rig, source), settings_json, float(started))
+        return row if row.columns()[-1] == crc else None
+
+    @classmethod
+    def from_message(cls, run_id: int, payload: bytes) -> "RunRow":
+        """What a run's first message says of it, which is everything but its settings."""
+        entry = Entry.model_validate_json(payload)
+        return cls(run_id, Run(entry.run, entry.rig, entry.source), "{}", entry.time.timestamp())
+
+    def columns(self) -> tuple[object, ...]:
+        """Those after the id, ending with their checksum."""
+        fields = (self.run.name, self.run.rig, self.run.source, self.settings_json, float(self.started))
+        return (*fields, checksum(" ".join(map(str, fields)).encode()))
+
+
 def topic_of(rig: str, channel: str | None) -> str:
     """Where a channel's results go, or with no channel the rig's events."""
     return f"{rig}/event" if channel is None else f"{rig}/{channel}/result"
@@ -52,35 +84,41 @@ class Row(NamedTuple):
     event: Event | None = None
 
 
-def result_row(number: int, result: Result, outcome: Outcome) -> Row:
-    time, bands = result.time.timestamp(), outcome.spectra_db.get(result.channel)
-    return Row(
-        Message(number, topic_of(result.rig, result.channel), result.model_dump_json().encode()),
-        result.run,
-        result.seq,
-        time,
-        result.channel,
-        tuple(time if name == "time" else getattr(result, name) for name in TREND_COLUMNS),
-        None if bands is None else (outcome.top_hz, bands.astype("<f2").tobytes()),
-    )
+def new_row(number: int, entry: Result | Event, spectrum: tuple[float, bytes] | None = None) -> Row:
+    return _row(number, entry, entry.model_dump_json().encode(), spectrum)
 
 
-def event_row(number: int, event: Event) -> Row:
-    message = Message(number, topic_of(event.rig, None), event.model_dump_json().encode())
-    return Row(message, event.run, event.seq, event.time.timestamp(), event=event)
+def stored_row(number: int, payload: bytes) -> Row:
+    """The row of a payload that was stored before, which stays as it is to the byte."""
+    kind = Event if "kind" in from_json(payload) else Result
+    return _row(number, kind.model_validate_json(payload), payload, None)
+
+
+def _row(number: int, entry: Result | Event, payload: bytes, spectrum: tuple[float, bytes] | None) -> Row:
+    time = entry.time.timestamp()
+    place = (entry.run, entry.seq, time)
+    if isinstance(entry, Event):
+        return Row(Message(number, topic_of(entry.rig, None), payload), *place, event=entry)
+    trend = tuple(time if name == "time" else getattr(entry, name) for name in TREND_COLUMNS)
+    message = Message(number, topic_of(entry.rig, entry.channel), payload)
+    return Row(message, *place, entry.channel, trend, spectrum)
+
+
+def spectrum_of(outcome: Outcome, channel: str) -> tuple[float, bytes] | None:
+    bands = outcome.spectra_db.get(channel)
+    return None if bands is None else (outcome.top_hz, bands.astype("<f2").tobytes())
 
 
 @dataclass
 class Batch:
-    runs: dict[str, tuple[Run, str, float]] = field(default_factory=dict)
-    """By name: the run, its settings and its start."""
+    runs: dict[str, RunRow] = field(default_factory=dict)
     rows: dict[int, Row] = field(default_factory=dict)
     state: dict[tuple[str, str], bytes | None] = field(default_factory=dict)
     """By run and key. Only the newest value counts, so this never has to be cut."""
     measurements: dict[tuple[str, int], bytes] = field(default_factory=dict)
     """By run and `seq`."""
-    damaged_state: list[int] = field(default_factory=list)
-    """Row ids of entries that failed their checksum."""
+    damaged_state: list[tuple[str, int]] = field(default_factory=list)
+    """The table and row id of entries that failed their checksum."""
     acknowledged: dict[str, float] = field(default_factory=dict)
     delivered: set[int] = field(default_factory=set)
 
@@ -103,21 +141,21 @@ class Batch:
         """Store all of it, or nothing. Returns what has to wait because the file's format is too old."""
         with db:
             db.execute("BEGIN IMMEDIATE")
-            for run, settings_json, started in self.runs.values():
-                fields = (run.name, run.rig, run.source, settings_json, float(started))
+            for name, run in self.runs.items():
+                new_id = "max(?, (SELECT coalesce(max(id), 0) + 1 FROM runs))"
                 db.execute(
-                    f"REPLACE INTO runs VALUES (nullif({RUN_ID}, 0), ?, ?, ?, ?, ?, ?)",
-                    (run.name, *fields, run_checksum(*fields)),
+                    f"REPLACE INTO runs VALUES (coalesce(nullif({RUN_ID}, 0), {new_id}), ?, ?, ?, ?, ?, ?)",
+                    (name, run.id, *run.columns()),
                 )
             for row in self.rows.values():
-                _insert(db, row, version)
+                insert_message(db, row, version)
             if version > 1:
                 for (name, seq), value in self.measurements.items():
                     db.execute(
                         f"REPLACE INTO measurements VALUES ({RUN_ID}, ?, ?, ?)",
                         (name, seq, measurement_checksum(name, seq, value), value),
                     )
-            self._write_state(db, version)
+            self.write_state(db, version)
             db.executemany(
                 "UPDATE events SET open = 0, acknowledged = ? WHERE open AND id = ?",
                 [(time, event_id) for event_id, time in self.acknowledged.items()],
@@ -125,10 +163,10 @@ class Batch:
             db.executemany("DELETE FROM outbox WHERE number = ?", [(number,) for number in self.delivered])
         return Batch() if version > 1 else Batch(measurements=self.measurements)
 
-    def _write_state(self, db: sqlite3.Connection, version: int) -> None:
-        for rowid in self.damaged_state:
-            db.execute("INSERT INTO damaged_state SELECT * FROM state WHERE rowid = ?", (rowid,))
-            db.execute("DELETE FROM state WHERE rowid = ?", (rowid,))
+    def write_state(self, db: sqlite3.Connection, version: int) -> None:
+        for table, rowid in self.damaged_state:
+            db.execute(f"INSERT INTO damaged_state SELECT * FROM {table} WHERE rowid = ?", (rowid,))
+            db.execute(f"DELETE FROM {table} WHERE rowid = ?", (rowid,))
         for table, ((run, key), value) in product(state_tables(version), self.state.items()):
             if value is None:
                 db.execute(f"DELETE FROM {table} WHERE run = {RUN_ID} AND key = ?", (run, key))
@@ -139,17 +177,21 @@ class Batch:
                 )
 
 
-def _insert(db: sqlite3.Connection, row: Row, version: int) -> None:
+def insert_message(
+    db: sqlite3.Connection, row: Row, version: int, is_unsent: bool = True, acknowledged: float | None = None
+) -> None:
     number, topic, payload = row.message
     db.execute(
         f"INSERT INTO messages VALUES (?, {RUN_ID}, ?, ?, ?, ?, ?)",
         (number, row.run, row.seq, row.time, row.channel, checksum(payload), payload.decode()),
     )
-    db.execute("INSERT INTO outbox VALUES (?, ?)", (number, topic))
+    if is_unsent:
+        db.execute("INSERT INTO outbox VALUES (?, ?)", (number, topic))
     if row.event:
-        is_open = row.event.level != "info"
+        is_open = row.event.level != "info" and acknowledged is None
         db.execute(
-            f"INSERT INTO events VALUES ({RUN_ID}, ?, ?, ?, NULL)", (row.run, number, row.event.id, is_open)
+            f"INSERT INTO events VALUES ({RUN_ID}, ?, ?, ?, ?)",
+            (row.run, number, row.event.id, is_open, acknowledged),
         )
         return
     place = (row.run, row.channel)
@@ -157,8 +199,9 @@ def _insert(db: sqlite3.Connection, row: Row, version: int) -> None:
     db.execute(f"REPLACE INTO trends VALUES ({RUN_ID}, ?{', ?' * len(trend)})", (*place, *trend))
     db.execute(
         f"INSERT INTO channels VALUES ({RUN_ID}, ?, ?) "
-        "ON CONFLICT (run, name) DO UPDATE SET latest = excluded.latest",
-        (*place, number),
+        "ON CONFLICT (run, name) DO UPDATE SET latest = excluded.latest "
+        "WHERE NOT EXISTS (SELECT 1 FROM messages WHERE number = channels.latest AND seq > ?)",
+        (*place, number, row.seq),
     )
     if row.spectrum:
         db.execute(f"REPLACE INTO spectra VALUES ({RUN_ID}, ?, ?, ?, ?)", (*place, row.seq, *row.spectrum))

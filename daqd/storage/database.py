@@ -8,15 +8,53 @@ from pathlib import Path
 
 from daqd.errors import ConfigError
 from daqd.storage.migrations import VERSION, migrate
+from daqd.storage.pages import PAGE_BYTES
 from daqd.storage.schema import DamageError, check_schema
 
 JOURNAL_FILE = "journal.sqlite"
+MOVED_RUN_FILE = "moved-run.txt"
+"""Beside a journal that `daqd move` wrote."""
+SALVAGED = ".salvaged"
+"""Added to a damaged file's name, it names the note that says that its salvage is complete."""
+COMPANIONS = ("-wal", "-shm", SALVAGED)
+
+
+def moved_note(state_dir: Path, run: str) -> Path:
+    """The file that says where a run was moved to. It keeps the run's name from being used again."""
+    return state_dir / "moved" / run
+
+
+def awaiting_salvage(path: Path) -> list[Path]:
+    """The journals that were set aside and are not yet salvaged, newest first."""
+    numbered = {}
+    for damaged in path.parent.glob(f"{path.name}.damaged-*"):
+        number = damaged.suffix.removeprefix(".damaged-")
+        if number.isdecimal() and not Path(f"{damaged}{SALVAGED}").exists():
+            numbered[int(number)] = damaged
+    return [numbered[number] for number in sorted(numbered, reverse=True)]
+
+
+def finish_setting_aside(path: Path) -> None:
+    """Reunite a damaged file with its log, if the last process ended between renaming the two."""
+    if not path.exists() and (damaged := awaiting_salvage(path)) and not Path(f"{damaged[0]}-wal").exists():
+        with suppress(OSError):
+            Path(f"{path}-wal").rename(f"{damaged[0]}-wal")
 
 
 def is_damage(error: Exception) -> bool:
     """Whether the file's content is at fault, as opposed to the disk, another process or daqd's own SQL."""
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     return isinstance(error, DamageError) or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def check_header(path: Path) -> None:
+    """SQLite takes a damaged write version for that of a later SQLite, and only refuses to write.
+
+    Call it before connecting: closing any descriptor of the file drops the locks of this process.
+    """
+    with path.open("rb") as file:
+        if file.read(19)[18:] > b"\2":
+            raise DamageError("its header is not that of an SQLite file")
 
 
 def check_integrity(db: sqlite3.Connection, table: str | None = None) -> None:
@@ -56,6 +94,7 @@ def open_to_write(path: Path) -> sqlite3.Connection:
         found = version(db, path)
         check_schema(db, found)
         if not found:
+            db.execute(f"PRAGMA page_size = {PAGE_BYTES}")
             db.execute("PRAGMA auto_vacuum = INCREMENTAL")
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA journal_size_limit = 8000000")

@@ -44,8 +44,9 @@ def write_atomically(path: Path, data: bytes) -> None:
 def set_aside(path: Path, companions: tuple[str, ...] = ()) -> Path:
     """Rename a damaged file to an unused `NAME.damaged-N`, along with any `NAME<companion>`."""
     names = (path.with_name(f"{path.name}.damaged-{number}") for number in count(1))
-    aside = next(name for name in names if not name.exists())
-    for suffix in (*companions, ""):
+    suffixes = ("", *companions)
+    aside = next(name for name in names if not any(Path(f"{name}{suffix}").exists() for suffix in suffixes))
+    for suffix in suffixes:
         with suppress(FileNotFoundError):
             Path(f"{path}{suffix}").rename(f"{aside}{suffix}")
     sync(path.parent)

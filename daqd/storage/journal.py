@@ -5,19 +5,22 @@ import sqlite3
 import threading
 import time
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
+from daqd.errors import UnavailableError
 from daqd.outcome import Outcome, Run
 from daqd.payloads import Event, Result
-from daqd.storage.batch import Message, Row, event_row, result_row
+from daqd.storage import outbox
+from daqd.storage.batch import Batch, Message, Row, RunRow, new_row, spectrum_of
 from daqd.storage.checkpoint import BASELINE_KEYS, write_checkpoint, write_mark
-from daqd.storage.database import explain, is_damage, open_to_read, open_to_write, version
+from daqd.storage.database import COMPANIONS, explain, is_damage, open_to_read, open_to_write, version
 from daqd.storage.durable import set_aside
 from daqd.storage.recovery import Current, recover
-from daqd.storage.run import PAYLOAD, intact
 from daqd.storage.upkeep import Upkeep
 
 log = logging.getLogger(__name__)
@@ -44,12 +47,15 @@ class Journal:
         """Messages that no broker has accepted yet."""
         self.revision = 0
         """Rises whenever the stored past changes, which makes what was read from the file out of date."""
-        self._current, self._number, self._batch = found.current, found.last_number, found.repairs
+        self.last_number = found.last_number
+        """The number of the newest message. Only the holder of `connection` may change it."""
+        self._current, self._batch = found.current, found.repairs
         self._damage, self._checkpoint_stale = found.damage, found.checkpoint_stale
         self._notices = found.notices
         self._refusal: str | None = None
         self._retry_at = 0.0
-        self._just_replaced = False
+        self._just_replaced = self._rewind = False
+        self._data_version: int | None = None
         self._losses: Counter[str] = Counter()
         self._dropped: Counter[str] = Counter()
         self._upkeep = Upkeep(self, checking=durable)
@@ -83,24 +89,43 @@ class Journal:
         """The state of the current run. `StoredRun` has that of any other."""
         return dict(self._current.state) if self._current and self._current.run.name == run.name else {}
 
-    def start_run(self, run: Run, settings_json: str, time: float) -> None:
-        """Begin a run under an unused name. Given the current run's name, only note its rig and settings."""
+    def start_run(self, run: Run, settings_json: str, time: float, events: Sequence[Event] = ()) -> None:
+        """Begin a run under an unused name. Given the current run's name, only note its rig and settings.
+
+        A run takes the place of another only once it is on the disk, together with `events`. Otherwise this
+        raises `UnavailableError`, and the other run goes on.
+        """
         with self._lock:
-            if self._current and self._current.run.name == run.name:
-                self._current.run, self._current.settings_json = run, settings_json
+            old = self._current
+            if old and old.run.name == run.name:
+                old.row = self._batch.runs[run.name] = replace(old.row, run=run, settings_json=settings_json)
             else:
-                self._current = Current(run, settings_json, time)
+                row = RunRow(old.row.id + 1 if old else 1, run, settings_json, time)
+                if old:
+                    self._record_next_run(row, events)
+                    events = ()
+                self._current, self._batch.runs[run.name] = Current(row), row
                 self._write_mark(self._current)
-            self._batch.runs[run.name] = (run, settings_json, self._current.started)
+            for event in events:
+                self._add_event(event)
             self._checkpoint_stale = True
             self._flush()
+
+    def check_writable(self) -> None:
+        """Write the current run's record again, and raise `UnavailableError` if the disk refuses."""
+        with self._lock:
+            if self._current:
+                self._batch.runs[self._current.run.name], self._checkpoint_stale = self._current.row, True
+            self._flush()
+            if self._refusal:
+                raise self._no_new_run(self._refusal)
 
     def commit(self, run: Run, outcome: Outcome) -> None:
         """Record all of the outcome in one transaction, or keep it in memory until the disk allows that."""
         with self._lock:
             self._batch.state.update({(run.name, key): value for key, value in outcome.state.items()})
             for result in outcome.results:
-                self._add(result_row(self._number + 1, result, outcome))
+                self._add(new_row(self.last_number + 1, result, spectrum_of(outcome, result.channel)))
             if outcome.measurement is not None and outcome.results:
                 self._batch.measurements[run.name, outcome.results[0].seq] = outcome.measurement
             for event in outcome.events:
@@ -138,6 +163,8 @@ class Journal:
         with self._briefly() as held:
             if not held:
                 return None
+            if self._rewind:
+                after, self._rewind = 0, False
             messages = [] if self._damage else self._stored(after, count, skip)
             if len(messages) < count:
                 messages += [
@@ -160,12 +187,30 @@ class Journal:
 
     @contextmanager
     def connection(self) -> Iterator[sqlite3.Connection]:
-        """Lend the writing connection for one short transaction. Commits wait meanwhile."""
+        """Lend the writing connection for a moment. Commits wait meanwhile."""
         with self._lock:
             if self._db is None:
-                raise OSError(self._refusal)
+                raise CancelledError  # The refusal is already a problem, and the work is tried again later.
             self._db.execute(f"PRAGMA synchronous = {'FULL' if self._durable else 'OFF'}")
             yield self._db
+
+    @contextmanager
+    def transaction(self, revision: int) -> Iterator[sqlite3.Connection]:
+        """One short transaction on the file of this revision. `CancelledError` if it has been replaced."""
+        with self.connection() as db, db:
+            if revision != self.revision:
+                raise CancelledError
+            db.execute("BEGIN IMMEDIATE")
+            yield db
+
+    def take_in_salvage(self, lost_unsent: int) -> None:
+        """Bring what is held in memory up to date with the rows that a salvage has added to the file."""
+        with self.connection() as db:
+            if self._current:
+                self._current.read_messages(db)
+            self.backlog = outbox.backlog(db)
+            self._losses += Counter(unsent=lost_unsent)
+            self.revision, self._rewind = self.revision + 1, True
 
     def notify(self, message: str) -> None:
         """Raise a `storage` warning."""
@@ -203,13 +248,28 @@ class Journal:
             if held:
                 self._lock.release()
 
+    def _record_next_run(self, row: RunRow, events: Sequence[Event]) -> None:
+        self._flush()
+        if self._db is None:
+            raise self._no_new_run(self._refusal)
+        rows = {number: new_row(number, event) for number, event in enumerate(events, self.last_number + 1)}
+        try:
+            Batch({row.run.name: row}, rows).write(self._db, version(self._db, self.path))
+        except sqlite3.Error as error:
+            raise self._no_new_run(explain(error, self.path)) from error
+        self.last_number += len(rows)
+        self.backlog += len(rows)
+
+    def _no_new_run(self, cause: str | None) -> UnavailableError:
+        return UnavailableError(f"no run was begun or ended, because {self.path} cannot be written: {cause}")
+
     def _add(self, row: Row) -> None:
-        self._number = row.message.number
-        self._batch.rows[self._number] = row
+        self.last_number = row.message.number
+        self._batch.rows[self.last_number] = row
         self.backlog += 1
 
     def _add_event(self, event: Event) -> None:
-        self._add(event_row(self._number + 1, event))
+        self._add(new_row(self.last_number + 1, event))
         if self._current and event.run == self._current.run.name and event.level != "info":
             self._current.open_events[event.id] = event
 
@@ -226,21 +286,18 @@ class Journal:
             self._flush(synced=False)
 
     def _stored(self, after: int, count: int, skip: Collection[str]) -> list[Message]:
-        query = f"""
-            SELECT {PAYLOAD} FROM outbox JOIN messages USING (number)
-            WHERE number > ? AND topic NOT IN ({", ".join("?" * len(skip))}) ORDER BY number"""
         messages: list[Message] = []
         damaged: list[int] = []
         try:
             with ExitStack() as stack:
                 db = self._db or stack.enter_context(closing(open_to_read(self.path)))
-                for row in stack.enter_context(closing(db.execute(query, (after, *skip)))):
-                    if row[0] in self._batch.delivered:
+                for number, message in stack.enter_context(closing(outbox.queued(db, after, skip))):
+                    if number in self._batch.delivered:
                         continue
-                    if not any(intact([row])):
-                        damaged.append(row[0])
-                        continue
-                    messages.append(Message.stored(row[0], row[2]))
+                    if message:
+                        messages.append(message)
+                    else:
+                        damaged.append(number)
                     if len(messages) == count:
                         break
         except (sqlite3.Error, OSError) as error:
@@ -263,7 +320,7 @@ class Journal:
             except (sqlite3.Error, UnicodeError) as error:
                 if self._just_replaced or not is_damage(error):
                     if isinstance(error, sqlite3.IntegrityError) and not self._refusal:
-                        self._upkeep.check_soon()
+                        self._upkeep.wake(check=True)
                     raise
                 self._damage = str(error)
                 self._write()
@@ -272,6 +329,7 @@ class Journal:
                 self._notices.append(f"The journal is being written again; lost: {dropped or 'nothing'}.")
                 self._refusal, self._dropped, self._retry_at = None, Counter(), 0.0
                 self._write()
+                self._upkeep.wake()
         except (sqlite3.Error, OSError, UnicodeError) as error:
             cause = explain(error, self.path)
             if not self._refusal:
@@ -293,7 +351,16 @@ class Journal:
         level = "OFF" if not self._durable else "FULL" if synced or self._batch.rows else "NORMAL"
         self._db.execute(f"PRAGMA synchronous = {level}")
         self._batch = self._batch.write(self._db, version(self._db, self.path))
-        self._just_replaced = False
+        if self._just_replaced:
+            self._just_replaced = False
+            self._upkeep.wake()
+        (data_version,) = self._db.execute("PRAGMA data_version").fetchone()
+        if self._data_version not in (
+            None,
+            data_version,
+        ):  # Another process has written, as `daqd move` does.
+            self.backlog = outbox.backlog(self._db)
+        self._data_version = data_version
         if self._checkpoint_stale and self._current and self._durable:
             write_checkpoint(self.path, self._current.checkpoint())
             self._checkpoint_stale = False
@@ -309,7 +376,7 @@ class Journal:
     def _set_file_aside(self, cause: str) -> None:
         # Renamed while still open, since closing would fold the log into the damaged file and delete it.
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        aside = set_aside(self.path, ("-wal", "-shm"))
+        aside = set_aside(self.path, COMPANIONS)
         self._disconnect()
         self.revision += 1
         batch, self._just_replaced = self._batch, True
@@ -317,12 +384,12 @@ class Journal:
         batch.damaged_state.clear()
         waiting = len(batch.rows) - len(batch.delivered)
         unsent, self.backlog, self._damage = max(0, self.backlog - waiting), waiting, None
-        self._losses += Counter(unsent=unsent)
-        self._notices.insert(
-            0,
-            f"The journal was damaged ({cause}){f' and is kept as {aside.name}' * aside.exists()}"
-            f"{f', with {unsent} messages not yet published' * bool(unsent)}. A new one is begun.",
-        )
+        if aside.exists():
+            fate = f" and is kept as {aside.name}. Every row that can be read is salvaged into a new one"
+        else:
+            self._losses += Counter(unsent=unsent)
+            fate = f", with {unsent} messages not yet published" * bool(unsent) + ". A new one is begun"
+        self._notices.insert(0, f"The journal was damaged ({cause}){fate}.")
         if self._current:
             self._checkpoint_stale = True
             self._current.copy_to(batch)
@@ -334,4 +401,4 @@ class Journal:
     def _disconnect(self) -> None:
         if self._db:
             self._db.close()
-            self._db = None
+            self._db, self._data_version = None, -1

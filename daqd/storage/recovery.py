@@ -5,29 +5,47 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from daqd.errors import UnavailableError
+from daqd.errors import ConfigError, UnavailableError
 from daqd.outcome import NEXT_SEQ, Outcome, Run
 from daqd.payloads import Event, Result
-from daqd.storage.batch import Batch
+from daqd.storage.batch import Batch, RunRow
 from daqd.storage.checkpoint import BASELINE_KEYS, Checkpoint, checkpoint_path, read_checkpoint, read_mark
-from daqd.storage.database import check_integrity, is_damage, open_to_read, version
+from daqd.storage.database import (
+    MOVED_RUN_FILE,
+    awaiting_salvage,
+    check_header,
+    check_integrity,
+    finish_setting_aside,
+    is_damage,
+    open_to_read,
+    version,
+)
 from daqd.storage.durable import set_aside
+from daqd.storage.outbox import backlog
+from daqd.storage.pages import Pages
 from daqd.storage.run import EVENTS, LATEST, intact
-from daqd.storage.schema import RUN_ID, DamageError, check_schema, checksum, run_checksum
+from daqd.storage.schema import DamageError, check_schema, checksum, state_tables
+from daqd.storage.survey import Survey
 
 
 @dataclass
 class Current:
     """The run in progress. Kept in memory, it is enough to begin a new journal."""
 
-    run: Run
-    settings_json: str
-    started: float
+    row: RunRow
     state: dict[str, bytes] = field(default_factory=dict)
-    latest: dict[str, Result] = field(default_factory=dict)
-    open_events: dict[str, Event] = field(default_factory=dict)
     next_seq: int = 0
     last_time: float | None = None
+    latest: dict[str, Result] = field(default_factory=dict)
+    open_events: dict[str, Event] = field(default_factory=dict)
+
+    @property
+    def run(self) -> Run:
+        return self.row.run
+
+    @property
+    def baseline(self) -> dict[str, bytes]:
+        return {key: value for key, value in self.state.items() if key.startswith(BASELINE_KEYS)}
 
     def apply(self, outcome: Outcome) -> None:
         for key, value in outcome.state.items():
@@ -36,18 +54,24 @@ class Current:
             else:
                 self.state[key] = value
         for result in outcome.results:
-            self.next_seq, self.last_time = max(self.next_seq, result.seq + 1), result.time.timestamp()
+            if result.seq + 1 >= self.next_seq or self.last_time is None:
+                self.next_seq, self.last_time = max(self.next_seq, result.seq + 1), result.time.timestamp()
 
-    @property
-    def baseline(self) -> dict[str, bytes]:
-        return {key: value for key, value in self.state.items() if key.startswith(BASELINE_KEYS)}
+    def read_messages(self, db: sqlite3.Connection) -> None:
+        """Take the latest results and the open events from the file."""
+        run_id = db.execute("SELECT id FROM runs WHERE name = ?", (self.run.name,)).fetchone() or (0,)
+        results = [Result.model_validate_json(row[2]) for row in intact(db.execute(LATEST, run_id))]
+        self.apply(Outcome(tuple(results)))
+        self.latest = {result.channel: result for result in results} | self.latest
+        rows = db.execute(f"{EVENTS} AND open ORDER BY seq, number", run_id)
+        self.open_events = {(event := Event.model_validate_json(row[2])).id: event for row in intact(rows)}
 
     def checkpoint(self) -> Checkpoint:
-        fields = {"run": self.run, "settings_json": self.settings_json, "started": self.started}
+        fields = {"run": self.run, "settings_json": self.row.settings_json, "started": self.row.started}
         return Checkpoint.model_validate(fields | {"baseline": self.baseline, "next_seq": self.next_seq})
 
     def copy_to(self, batch: Batch) -> None:
-        batch.runs[self.run.name] = (self.run, self.settings_json, self.started)
+        batch.runs[self.run.name] = self.row
         if self.next_seq:
             self.state[NEXT_SEQ] = b"%d" % self.next_seq
         batch.state.update({(self.run.name, key): value for key, value in self.state.items()})
@@ -57,6 +81,7 @@ class Current:
 class Recovered:
     current: Current | None = None
     run_names: list[str] = field(default_factory=list)
+    spare_state: dict[str, bytes] = field(default_factory=dict)
     damaged_keys: list[str] = field(default_factory=list)
     last_number: int = 0
     backlog: int = 0
@@ -69,49 +94,128 @@ class Recovered:
 
 
 def recover(path: Path) -> Recovered:
-    """Reads only the current run's state, latest results and open events, and the length of the outbox."""
-    found = Recovered()
+    """Of a sound file it reads only the runs, the backlog, and where the current run stands."""
+    if path.with_name(MOVED_RUN_FILE).exists():
+        raise ConfigError(
+            f"{path.parent} holds a moved run, which is only for reading: use another state_dir"
+        )
+    checkpoint, notice = _checkpoint(path)
     try:
-        if path.exists():
-            with closing(open_to_read(path)) as db:
-                check_schema(db, version(db, path))
-                if version(db, path):
-                    _read(db, found)
+        found = _from_journal(path, checkpoint)
     except (sqlite3.Error, OSError, ValueError) as error:
-        if not is_damage(error):
-            raise UnavailableError(f"cannot read the journal {path}: {error}") from error
-        found.damage = str(error)
-        found.repairs.damaged_state.clear()
-        found.state_lost |= found.current is None
-    checkpoint = _checkpoint(path, found)
+        raise UnavailableError(f"cannot read the journal {path}: {error}") from error
+    found.notices += [notice] if notice else []
+    found.state_lost |= bool(notice or found.damage) and found.current is None
+    if found.current:
+        _mend_state(found.current, checkpoint, found)
     if checkpoint and _is_ahead(checkpoint, found):
         _restore(checkpoint, found, checkpoint_path(path).name)
     if current := found.current:
-        _mend_state(current, checkpoint, found)
-        _resume_seq(current, read_mark(path, current.run.name), found)
-        found.checkpoint_stale = not checkpoint or (checkpoint.run, checkpoint.baseline) != (
-            current.run,
-            current.baseline,
-        )
+        is_same = checkpoint is not None and checkpoint.run == current.run
+        reached = checkpoint.next_seq if checkpoint and is_same else 0
+        _resume_seq(current, max(reached, read_mark(path, current.run.name)), found)
+        found.checkpoint_stale = not (checkpoint and is_same and checkpoint.baseline == current.baseline)
     return found
 
 
+def _from_journal(path: Path, checkpoint: Checkpoint | None) -> Recovered:
+    found = Recovered()
+    finish_setting_aside(path)
+    try:
+        if path.exists():
+            check_header(path)
+            with closing(open_to_read(path)) as db:
+                stored_format = version(db, path)
+                check_schema(db, stored_format)
+                if stored_format:
+                    _read(db, stored_format, found)
+            _check_log(path, found, checkpoint)
+    except sqlite3.Error as error:
+        if not is_damage(error):
+            raise
+        found = _from_damaged(path, checkpoint)
+        found.damage = str(error)
+        return found
+    if not found.current and (damaged := awaiting_salvage(path)):
+        # The last process ended between setting the file aside and its first commit to the new one.
+        found, last_number = _from_damaged(damaged[0], checkpoint), found.last_number
+        found.last_number = max(found.last_number, last_number)
+        found.state_lost |= found.current is None
+    return found
+
+
+def _read(db: sqlite3.Connection, stored_format: int, found: Recovered) -> None:
+    # A damaged index could hide a row, which no checksum would show.
+    for table in ("runs", *state_tables(stored_format)):
+        check_integrity(db, table)
+    for columns in db.execute("SELECT * FROM runs ORDER BY id"):
+        if not (row := RunRow.verified(*columns)):
+            raise DamageError("the record of a run fails its checksum")
+        found.run_names.append(row.run.name)
+        found.current = Current(row)
+    if current := found.current:
+        for table in state_tables(stored_format):
+            query = f"SELECT rowid, key, crc, CAST(value AS BLOB) FROM {table} WHERE run = ?"
+            for rowid, key, crc, value in db.execute(query, (current.row.id,)):
+                if checksum(value or b"", str(key)) == crc:
+                    (current.state if table == "state" else found.spare_state)[key] = value
+                else:
+                    found.repairs.damaged_state.append((table, rowid))
+                    found.damaged_keys.append(str(key))
+        current.next_seq = int((found.spare_state | current.state).get(NEXT_SEQ, 0))
+        current.read_messages(db)
+    found.last_number = db.execute("SELECT coalesce(max(number), 0) FROM messages").fetchone()[0]
+    found.backlog = backlog(db)
+
+
+def _check_log(path: Path, found: Recovered, checkpoint: Checkpoint | None) -> None:
+    """SQLite passes over a damaged frame of its log in silence, and over every commit after it."""
+    current = found.current
+    is_behind = current and read_mark(path, current.run.name) > current.next_seq
+    if is_behind or (checkpoint and checkpoint.run.name not in found.run_names):
+        with Pages(path) as pages:
+            if Survey(pages).last_number > found.last_number:
+                raise DamageError("its write-ahead log holds commits that SQLite cannot reach")
+
+
+def _from_damaged(path: Path, checkpoint: Checkpoint | None) -> Recovered:
+    with Pages(path) as pages:
+        survey = Survey(pages)
+    found = Recovered(run_names=[run.row.run.name for run in survey.runs], last_number=survey.last_number)
+    if survey.runs:
+        newest = survey.runs[-1]
+        next_seq = max(newest.next_seq, int(newest.state.get(NEXT_SEQ, 0)))
+        current = found.current = Current(newest.row, newest.state, next_seq, newest.last_time)
+        if checkpoint and checkpoint.run.name == current.run.name:
+            current.row = _run_row(checkpoint, current.row.id)
+            current.state = checkpoint.baseline | current.state
+        found.damaged_keys = newest.damaged_keys
+        found.state_lost = next_seq > 0 and current.state.keys() <= {*current.baseline, NEXT_SEQ}
+        current.copy_to(found.repairs)
+    return found
+
+
+def _run_row(checkpoint: Checkpoint, run_id: int) -> RunRow:
+    return RunRow(run_id, checkpoint.run, checkpoint.settings_json, checkpoint.started)
+
+
 def _is_ahead(checkpoint: Checkpoint, found: Recovered) -> bool:
-    """SQLite passes over a damaged log in silence, so a journal that opens may still have lost its end."""
-    if found.current and found.current.run.name == checkpoint.run.name:
-        # Without any latest result, `seq` is known only if nothing was recorded.
-        known = found.current.latest or not found.current.state
-        return bool(known) and checkpoint.next_seq > found.current.next_seq
-    return not found.current or checkpoint.run.name not in found.run_names
+    """Whether the journal has lost the checkpoint's run, or a later baseline of it."""
+    current = found.current
+    if current and current.run.name == checkpoint.run.name:
+        # Without any result, `seq` is known only if nothing was recorded.
+        is_known = bool(current.next_seq or not current.state)
+        return is_known and checkpoint.next_seq > current.next_seq and checkpoint.baseline != current.baseline
+    return not current or checkpoint.run.name not in found.run_names
 
 
 def _restore(checkpoint: Checkpoint, found: Recovered, file_name: str) -> None:
+    run_id = found.current.row.id if found.current else 0
     if found.current and found.current.run.name == checkpoint.run.name:
         found.repairs.state.update({(checkpoint.run.name, key): None for key in found.current.state})
-    found.current = Current(
-        checkpoint.run, checkpoint.settings_json, checkpoint.started, dict(checkpoint.baseline)
-    )
-    found.current.next_seq = checkpoint.next_seq
+    else:
+        run_id += 1
+    found.current = Current(_run_row(checkpoint, run_id), dict(checkpoint.baseline), checkpoint.next_seq)
     found.current.copy_to(found.repairs)
     found.state_lost = True
     found.notices.append(
@@ -130,56 +234,24 @@ def _resume_seq(current: Current, mark: int, found: Recovered) -> None:
         current.copy_to(found.repairs)
 
 
-def _read(db: sqlite3.Connection, found: Recovered) -> None:
-    newest = db.execute(
-        "SELECT name, rig, source, settings, started, crc, id FROM runs ORDER BY id DESC"
-    ).fetchone()
-    if newest:
-        if run_checksum(*newest[:5]) != newest[5]:
-            raise DamageError("the current run fails its checksum")
-        # A damaged index could hide an entry, which no checksum would show.
-        check_integrity(db, "state")
-        current = Current(Run(*newest[:3]), *newest[3:5])
-        name = (current.run.name,)
-        query = f"SELECT rowid, key, crc, CAST(value AS BLOB) FROM state WHERE run = {RUN_ID}"
-        for rowid, key, crc, value in db.execute(query, name):
-            if checksum(value or b"", str(key)) == crc:
-                current.state[key] = value
-            else:
-                found.repairs.damaged_state.append(rowid)
-                found.damaged_keys.append(str(key))
-        found.current = current
-        results = [Result.model_validate_json(row[2]) for row in intact(db.execute(LATEST, newest[6:]))]
-        current.last_time = max((result.time.timestamp() for result in results), default=None)
-        current.latest = {result.channel: result for result in results}
-        current.next_seq = max([int(current.state.get(NEXT_SEQ, 0)), *(result.seq + 1 for result in results)])
-        events = [
-            Event.model_validate_json(row[2]) for row in intact(db.execute(f"{EVENTS} AND open", newest[6:]))
-        ]
-        current.open_events = {event.id: event for event in events}
-    found.run_names = [name for (name,) in db.execute("SELECT name FROM runs")]
-    found.last_number = db.execute("SELECT coalesce(max(number), 0) FROM messages").fetchone()[0]
-    found.backlog = db.execute("SELECT count(*) FROM outbox").fetchone()[0]
-
-
-def _checkpoint(path: Path, found: Recovered) -> Checkpoint | None:
+def _checkpoint(path: Path) -> tuple[Checkpoint | None, str | None]:
+    """The checkpoint, or a notice if it is damaged."""
     try:
-        return read_checkpoint(path)
+        return read_checkpoint(path), None
     except ValueError:
         kept = checkpoint_path(path)
         with suppress(OSError):
             kept = set_aside(kept)
-        found.state_lost |= found.current is None
-        found.notices.append(f"The spare copy of the baseline was damaged, and is kept as {kept.name}.")
-        return None
+        return None, f"The spare copy of the baseline was damaged, and is kept as {kept.name}."
 
 
 def _mend_state(current: Current, checkpoint: Checkpoint | None, found: Recovered) -> None:
-    spares = checkpoint.baseline if checkpoint and checkpoint.run.name == current.run.name else {}
-    for key in found.damaged_keys:
-        if key in spares:
-            current.state[key] = found.repairs.state[current.run.name, key] = spares[key]
+    baseline = checkpoint.baseline if checkpoint and checkpoint.run.name == current.run.name else {}
+    copies = baseline | found.spare_state | current.state
+    for key in dict.fromkeys(found.damaged_keys):
+        if key in copies:
+            current.state[key] = found.repairs.state[current.run.name, key] = copies[key]
         else:
             found.state_lost = True
-        outcome = "its spare copy is used" if key in spares else "it is lost"
+        outcome = "its other copy is used" if key in copies else "it is lost"
         found.notices.append(f"The stored state {key!r} was damaged and is kept aside; {outcome}.")

@@ -6,15 +6,33 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from daqd.config.places import STAND_INS
 from daqd.errors import InputError
+from daqd.names import plain_name
 from daqd.outcome import Run
 from daqd.payloads import Event, Result
-from daqd.storage.batch import Message
-from daqd.storage.database import JOURNAL_FILE, open_to_read, version
-from daqd.storage.schema import TREND_COLUMNS, checksum, measurement_checksum, state_tables, trend_columns
+from daqd.storage.batch import Message, RunRow
+from daqd.storage.database import (
+    JOURNAL_FILE,
+    MOVED_RUN_FILE,
+    awaiting_salvage,
+    is_damage,
+    moved_note,
+    open_to_read,
+    version,
+)
+from daqd.storage.schema import (
+    BANDS,
+    TREND_COLUMNS,
+    checksum,
+    measurement_checksum,
+    state_tables,
+    trend_columns,
+)
 
 if TYPE_CHECKING:
     from daqd.recordings.archived import ArchivedRun
@@ -23,15 +41,15 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 ARCHIVE_FOLDER = "waveforms"
-BANDS = 128
 PAGE_ROWS = 1000
 """Rows that a stream reads in one transaction. None is open while its consumer has the turn."""
 FAR = 2**62
 PAYLOAD = "number, crc, CAST(payload AS BLOB)"
 LATEST = f"""
     SELECT {PAYLOAD} FROM channels JOIN messages ON number = latest
-    WHERE channels.run = ? ORDER BY channels.rowid"""
-EVENTS = f"SELECT {PAYLOAD} FROM events JOIN messages USING (number) WHERE events.run = ?"
+    WHERE channels.run = ? AND messages.run = channels.run AND channel = name ORDER BY channels.rowid"""
+EVENTS = f"""
+    SELECT {PAYLOAD} FROM events CROSS JOIN messages USING (run, number) WHERE run = ? AND channel IS NULL"""
 
 
 @dataclass(frozen=True)
@@ -74,18 +92,43 @@ def intact(rows: Iterable[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
 
 def list_runs(state_dir: Path) -> "list[StoredRun]":
     """Every run in a state folder, oldest first. A folder without a journal has none."""
+    if state_dir.name in STAND_INS and state_dir.with_name(MOVED_RUN_FILE).exists():
+        state_dir = state_dir.parent  # A moved run opens with or without `--simulate`.
     path = state_dir / JOURNAL_FILE
+    for damaged in awaiting_salvage(path):
+        _warn_once(f"{damaged} is not yet salvaged, so results may be missing. The daemon salvages it")
     if not path.exists():
         return []
     with _reading(path) as db:
         if not version(db, path):
             return []
         rows = db.execute(
-            """SELECT id, runs.name, rig, source, started, settings, coalesce(max(seq) + 1, 0), max(time)
+            """SELECT runs.*, coalesce(max(seq) + 1, 0), max(time)
             FROM runs LEFT JOIN channels ON channels.run = id LEFT JOIN messages ON number = latest
             GROUP BY id ORDER BY id"""
         )
-        return [StoredRun(state_dir, run_id, RunRecord(*fields)) for run_id, *fields in rows]
+        runs = []
+        for run_id, *columns, snapshots, last_time in rows:
+            if not (row := RunRow.verified(run_id, *columns)):
+                _warn_once(f"The record of run number {run_id} is damaged, so its settings are not known")
+                row = row_from_messages(db, run_id)
+            if row:
+                fields = (row.run.name, row.run.rig, row.run.source, row.started, row.settings_json)
+                record = RunRecord(*fields, snapshots, last_time)
+                runs.append(StoredRun(state_dir, run_id, record))
+        return runs
+
+
+def row_from_messages(db: sqlite3.Connection, run_id: int) -> RunRow | None:
+    """A run as its first intact message describes it."""
+    query = f"SELECT {PAYLOAD} FROM messages WHERE run = ? ORDER BY seq, number"
+    with closing(db.execute(query, (run_id,))) as rows:
+        return next((RunRow.from_message(run_id, row[2]) for row in intact(rows)), None)
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning("%s", message)
 
 
 @dataclass(frozen=True)
@@ -111,6 +154,9 @@ class StoredRun:
         for run in reversed(runs):
             if name in (None, run.name):
                 return run
+        if (note := moved_note(state_dir, plain_name(str(name), "-"))).exists():
+            folder = note.read_text().strip()
+            raise InputError(f"run {name} was moved to {folder}: open it there with --set state_dir={folder}")
         raise InputError(f"there is no run {name!r}; the latest are {', '.join(r.name for r in runs[-10:])}")
 
     @property
@@ -139,8 +185,8 @@ class StoredRun:
         return [name for (name,) in self._rows("SELECT name FROM channels WHERE run = ? ORDER BY rowid")]
 
     def events(self) -> list[Event]:
-        """In the order of their recording."""
-        rows = self._rows(f"{EVENTS} ORDER BY events.number")
+        """In the order of their snapshots, and within one in the order of their recording."""
+        rows = self._rows(f"{EVENTS} ORDER BY seq, number")
         return [Event.model_validate_json(row[2]) for row in intact(rows)]
 
     def results(self, span: Span = WHOLE, channel: str | None = None) -> Iterator[bytes]:
@@ -243,4 +289,5 @@ def _reading(path: Path) -> Iterator[sqlite3.Connection]:
         with closing(open_to_read(path)) as db:
             yield db
     except (sqlite3.Error, OSError, UnicodeError) as error:
-        raise InputError(f"cannot read the journal {path}: {error}") from error
+        remedy = ". The daemon salvages a damaged journal when it starts" * is_damage(error)
+        raise InputError(f"cannot read the journal {path}: {error}{remedy}") from error

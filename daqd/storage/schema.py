@@ -12,6 +12,9 @@ FORMAT_1_TREND_COLUMNS = (
 TREND_COLUMNS = (*FORMAT_1_TREND_COLUMNS, "condition", "growth_db_per_hour")
 """The fields of a result that are also kept as columns; `time` is in seconds since 1970."""
 
+BANDS = 128
+"""The length of a stored spectrum."""
+
 RUN_ID = "coalesce((SELECT id FROM runs WHERE name = ?), 0)"
 """Rows of a run that was lost with an earlier file go under 0, and are still published."""
 
@@ -37,11 +40,6 @@ def state_tables(version: int) -> tuple[str, ...]:
 
 def checksum(value: bytes, key: str = "") -> int:
     return zlib.crc32(value, zlib.crc32(key.encode()))
-
-
-def run_checksum(*fields: object) -> int:
-    """Of a run's name, rig, source, settings and start."""
-    return checksum(" ".join(map(str, fields)).encode())
 
 
 def measurement_checksum(run: str, seq: int, value: bytes) -> int:

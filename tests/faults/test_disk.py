@@ -60,6 +60,32 @@ def test_a_kill_on_a_full_disk_forgets_neither_the_trip_nor_which_seq_is_used(tm
     assert len({(result["channel"], result["seq"]) for result in results}) == len({r["id"] for r in results})
 
 
+REFUSED_LATE = """
+from daqd.storage.journal import Journal
+Journal.check_writable = lambda _: None
+"""
+
+
+@pytest.mark.parametrize("fault", ["", REFUSED_LATE], ids=["before the stop", "after the stop"])
+def test_new_run_on_a_full_disk_is_refused_and_the_old_run_goes_on(tmp_path, fault):
+    with Disk(tmp_path / "disk") as disk, Broker() as broker:
+        listener = broker.listen()
+        settings = (*SIMULATED, "simulator.speed=600", f"state_dir={disk.folder}/state", *to(broker))
+        with Daemon(tmp_path, *settings, fault=fault) as daemon:
+            disk.fill(daemon.scored(2))
+            daemon.until(lambda: "journal" in daemon.status()["problems"])
+            first, refused = daemon.run(), daemon.cli("new-run", "second")
+            assert (refused.returncode, refused.stdout) == (69, "")
+            assert "no run was begun" in refused.stderr
+            assert daemon.scored(2).status()["run"] == first
+            daemon.kill()
+            disk.free(daemon.start())
+            assert daemon.scored(2).stop() == 0
+        results = listener.payloads("/result")
+        assert {payload["run"] for payload in results + listener.payloads("/event")} == {first}
+    assert len({(result["channel"], result["seq"]) for result in results}) == len({r["id"] for r in results})
+
+
 def test_the_daemon_starts_on_a_read_only_disk_and_records_once_it_can(tmp_path):
     with Disk(tmp_path / "disk") as disk, Broker() as broker:
         listener = broker.listen()
@@ -106,10 +132,27 @@ def test_a_damaged_journal_and_waveform_are_set_aside_and_the_baseline_survives(
     with daemon:
         assert daemon.wait() == 0
     assert all(is_kept(content, daemon) for content in contents)
-    assert sum("damaged" in event.message for event in daemon.events("storage")) == 2
+    assert (
+        sum(" as " in event.message and "damaged-1" in event.message for event in daemon.events("storage"))
+        == 2
+    )
     results = daemon.results("ch1")
     assert (daemon.run(), [result["seq"] for result in results]) == (run, list(range(35, 42)))
     assert {(result["stage"], result["baseline_progress"]) for result in results} == {("degraded", 1)}
+
+
+def test_a_flipped_bit_in_the_stored_settings_costs_no_result_and_no_running_hours(tmp_path):
+    daemon = worn_bearing(tmp_path)
+    content = daemon.journal_path.read_bytes()
+    daemon.journal_path.write_bytes(content.replace(b'"budget_gb"', b'"budget_gc"'))
+    with daemon:
+        assert daemon.wait() == 0
+    results = daemon.results("ch1")
+    assert [result["seq"] for result in results] == list(range(42))
+    assert [result["running_hours"] for result in results] == pytest.approx(
+        [(n + 1) / 60 for n in range(42)], abs=1e-3
+    )
+    assert (results[-1]["stage"], results[-1]["baseline_late"]) == ("degraded", False)
 
 
 def test_a_lost_baseline_is_never_relearned_silently(tmp_path):

@@ -1,3 +1,4 @@
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from daqd.errors import ConfigError
+from daqd.errors import ConfigError, UnavailableError
 from daqd.outcome import Outcome, Run
 from daqd.storage.journal import Journal
 from daqd.storage.run import StoredRun, list_runs
@@ -147,6 +148,18 @@ def test_seq_moves_past_results_that_never_reached_the_disk(path):
         with Journal(path) as journal:
             assert journal.state(RUN)["next_seq"] == b"3"
             assert ["Snapshots 1 to 2" in event.message for event in journal.open_events()] == [True]
+
+
+def test_a_new_run_that_cannot_be_recorded_is_refused_and_no_seq_returns(path):
+    with Journal(path) as journal:
+        with full_disk():
+            fill(journal, [1, 2])
+            with pytest.raises(UnavailableError, match="no run was begun"):
+                journal.start_run(Run("second", "rig", "simulated"), "{}", START)
+            assert journal.current_run() == RUN
+        after_a_kill = shutil.copytree(path.parent, path.parent / "copy") / path.name
+    with Journal(after_a_kill) as journal:
+        assert (journal.current_run(), journal.state(RUN)["next_seq"]) == (RUN, b"3")
 
 
 def test_a_newer_format_is_refused_and_left_alone(path):
