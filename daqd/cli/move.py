@@ -40,6 +40,8 @@ def move(
     print(
         f"Run {run} is now in {folder}. `daqd report --set state_dir={folder.absolute()}` writes its report."
     )
+    for copy in settings.state_dir.glob("journal.format*.db"):
+        print(f"The safety copy {copy} takes {copy.stat().st_size / 1e6:,.1f} MB. daqd does not need it.")
     if kept >= 10**6:
         print(
             f"The journal keeps {kept / 1e6:,.0f} MB, which new results will fill. To give that back to the "

@@ -11,6 +11,7 @@ import struct
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from functools import lru_cache
+from itertools import chain, filterfalse
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -62,7 +63,8 @@ class Pages:
 
     def by_page(self, *tables: str, backwards: bool = False) -> Iterator[Iterator[RawRow]]:
         """The same, a page at a time. The rows of a page are decoded only as far as they are asked for."""
-        for number in sorted({*range(2, self._count + 1), *self._logged} - self._free):
+        appended = sorted(number for number in self._logged if number > self._count)
+        for number in filterfalse(self._free.__contains__, chain(range(2, self._count + 1), appended)):
             self._on_progress()
             page = self._page(number)
             if page[0] in (_TABLE_LEAF, _INDEX_LEAF, _INDEX_INTERIOR):

@@ -99,6 +99,8 @@ class Upkeep:
                     self._told.add(failure)
                     self._journal.notify(problem)
                 return problem
+            elif not self._stopping:
+                log.warning("The journal could not be checked: %s", explain(error, self._path))
         return None
 
     def _cancel_if_stopping(self) -> None:
@@ -135,9 +137,9 @@ class Upkeep:
 
     def _check(self) -> None:
         if time.monotonic() >= self._check_at:
+            self._check_at = time.monotonic() + CHECK_INTERVAL_S
             if self._path.stat().st_size > QUICK_CHECK_BYTES:
                 self._attempted.set()
             with closing(open_beside_writer(self._path)) as db:
                 db.set_progress_handler(lambda: self._stopping, 10_000)
-                self._check_at = time.monotonic() + CHECK_INTERVAL_S
                 check_integrity(db)

@@ -1,6 +1,8 @@
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +11,7 @@ import pytest
 from daqd.storage import migrations, upkeep
 from daqd.storage.journal import Journal
 from daqd.storage.run import StoredRun
-from tests.outcomes import RUN, fill, outcome, run_sql, until
+from tests.outcomes import RUN, fill, outcome, run_sql, until, warning
 
 FORMATS = Path(__file__).parents[1] / "formats"
 
@@ -49,6 +51,28 @@ def test_format_1_is_migrated_whole_after_a_safety_copy(path):
     assert list(StoredRun.open(path.parent).measurements()) == [(3, b"measured")]
     copy = path.with_name("journal.format1.db")
     assert (format_of(copy), run_sql(copy, "SELECT * FROM messages")) == (1, messages)
+
+
+@pytest.mark.parametrize("version", range(1, migrations.VERSION + 1))
+def test_the_steps_still_give_the_tables_of_each_sample(tmp_path, version):
+    sample, made = shutil.copy(FORMATS / f"journal-{version}.sqlite", tmp_path), tmp_path / "made"
+    with closing(sqlite3.connect(made)) as db:
+        db.executescript("".join(migrations.STEPS[:version]))
+    query = "SELECT name, sql FROM sqlite_schema ORDER BY name"
+    assert run_sql(made, query) == run_sql(sample, query)
+
+
+def test_the_sample_of_format_2_opens(tmp_path):
+    with Journal(shutil.copy(FORMATS / "journal-2.sqlite", tmp_path / "journal.sqlite")) as journal:
+        assert (journal.current_run(), journal.open_events(), journal.backlog) == (RUN, [warning(1)], 10)
+        assert journal.state(RUN) == {"baseline/x": b"learned", "progress": b"2"}
+        journal.commit(RUN, measured(3))
+    run = StoredRun.open(tmp_path)
+    assert list(run.measurements()) == [(seq, b"measured") for seq in range(4)]
+    assert run.trend("x", ["condition", "growth_db_per_hour"]) == {
+        "condition": ("1800",) * 4,
+        "growth_db_per_hour": (0.5,) * 4,
+    }
 
 
 def test_the_spare_copy_of_format_1_opens(tmp_path):
