@@ -28,7 +28,7 @@ ni:
   server: null              # null: a driver on this machine. SCXI probably needs a Windows PC: rig-pc:31763
   excitation_ma: 4          # mA of IEPE current: 4 on the SCXI-1531, 2 on the NI 9234
   lowpass_hz: 5000          # Hz: the SCXI-1531's filter. null for a device that filters by itself
-  settle_s: 10              # s dropped after each start, while the sensors' bias dies away
+  settle_s: 10              # s not scored after each start, while the sensors' bias dies away
 
 machine:
   rpm: 3000                 # nominal shaft speed, or a list: [1800, 3000]

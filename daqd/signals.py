@@ -56,6 +56,8 @@ class Block:
     """Set by a source that delivers separate snapshots. The pause that follows is not a gap."""
     period_s: float | None = None
     """With `ends_snapshot`, the stretch of the life that the snapshot stands for; None for the interval."""
+    settling: bool = False
+    """The sensors' bias is still decaying after a start. Only the trip limits see such a block."""
 
 
 @dataclass(frozen=True)

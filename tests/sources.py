@@ -31,6 +31,6 @@ def blocks(source):
             block = source.read()
         except EOFError:
             return
-        if block:
+        if block and not block.settling:
             yield block
             deadline = time.monotonic() + PATIENCE_S

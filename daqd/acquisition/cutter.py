@@ -49,6 +49,14 @@ class Cutter:
             self._end_time = now
         return [*done, self._close_part()]
 
+    def unfinished(self) -> Snapshot | None:
+        """The samples so far of the snapshot in progress, which goes on."""
+        if not (self._filled or self._pieces):
+            return None
+        samples = np.concatenate(self._pieces or [self._samples[:, : self._filled]], axis=1)
+        period_s = samples.shape[1] / self._stream.rate_hz
+        return Snapshot(samples, self._time, period_s, tuple(self._gaps), dict(self._flags))
+
     def _fill(self, block: Block) -> list[Snapshot]:
         done = []
         length = round(self._interval_s * self._stream.rate_hz)

@@ -1,4 +1,4 @@
-"""NI-DAQmx as a source: it drops the settling time, rebuilds a failed task and says what was lost."""
+"""NI-DAQmx as a source: it marks the settling time, rebuilds a failed task and says what was lost."""
 
 import logging
 import threading
@@ -44,6 +44,8 @@ class NiSource:
         self._failures = self._empty_reads = self._count = self._flags_due = 0
         self._outage: tuple[float, str] | None = None
         """When the samples stopped, and why."""
+        self._first_settled: Block | None = None
+        """The rest of the read in which the settling time ended."""
 
     def open(self, position: Position) -> Stream:
         try:
@@ -68,6 +70,9 @@ class NiSource:
 
     def read(self) -> Block | None:
         """Raises `UnavailableError` when only a new process can help."""
+        if block := self._first_settled:
+            self._first_settled = None
+            return block
         try:
             if self._task is not None:
                 return self._block(self._task)
@@ -95,19 +100,26 @@ class NiSource:
         unsettled = round(self._settings.ni.settle_s * rate_hz) - self._count
         self._count += samples.shape[1]
         flags = self._flags(task, samples)
-        samples = samples[:, max(unsettled, 0) :]
         if not samples.size:
             return None
-        if -unsettled > STABLE_S * rate_hz:
-            self._failures = 0
+        if unsettled <= 0:
+            if -unsettled > STABLE_S * rate_hz:
+                self._failures = 0
+            # A flag is latched, so the first one read may stem from the settling.
+            return self._settled(samples, flags if unsettled else {})
+        if unsettled < samples.shape[1]:
+            self._first_settled = self._settled(samples[:, unsettled:], {})
+        return Block(samples[:, :unsettled], time.time() - samples.shape[1] / rate_hz, settling=True)
+
+    def _settled(self, samples: Samples, flags: dict[str, DriverFlag]) -> Block:
+        rate_hz = self._stream.rate_hz
         stamp, lost = self._clock.stamp(samples.shape[1])
         gap, self.problem = None, None
         if self._outage:
             (start, cause), self._outage = self._outage, None
             lost = lost or round((stamp - start) * rate_hz)
             gap = Gap(start, lost / rate_hz, cause, lost) if lost else None
-        # A flag is latched, so the first one read may stem from the settling.
-        return Block(samples, stamp, gap, flags if unsettled < 0 else {})
+        return Block(samples, stamp, gap, flags)
 
     def _flags(self, task: InputTask, samples: Samples) -> dict[str, DriverFlag]:
         """Asked for once a second, and once more as the settling ends."""

@@ -85,6 +85,8 @@ class Reader:
             return
         if count := block.samples.shape[1]:
             self._check(stream, block)
+            if block.settling:
+                return
             self.last_sample_time = block.time + count / stream.rate_hz
             self._due = time.monotonic() + SILENCE_S
         self._waiting.extend(_pieces(block, ring.capacity, stream.rate_hz))

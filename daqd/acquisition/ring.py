@@ -2,6 +2,7 @@
 
 import threading
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -71,6 +72,16 @@ class Ring:
             self._ends -= block.ends_snapshot
             self._changed.notify_all()
             return replace(block, samples=np.concatenate(self._views(first, count), axis=1))
+
+    def drain(self) -> Iterator[Block | Gap]:
+        """Read all that is written by now, and nothing that is written later."""
+        end = self.written
+        while self._has_unread_before(end) and (item := self.read(0)):
+            yield item
+
+    def _has_unread_before(self, end: int) -> bool:
+        with self._changed:
+            return bool(self._unread) and self._unread[0][0] < end
 
     def _has_room(self, count: int) -> bool:
         return not self._unread or self.written + count - self._unread[0][0] <= self.capacity

@@ -22,5 +22,5 @@ def capture(
     from daqd.config.places import find_state_folder
     from daqd.service.client import ask
 
-    reply = ask(find_state_folder(config, overrides, simulate), "capture", text=reason)
-    print(f"Capturing into {reply['folder']}")
+    reply = ask(find_state_folder(config, overrides, simulate), "capture", timeout_s=70, text=reason)
+    print(f"Capturing into {reply['folder']}. The samples so far are on the disk.")

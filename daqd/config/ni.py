@@ -54,7 +54,7 @@ class NiSettings(Section):
     terminal: Literal["default", "diff", "rse", "pseudo_diff"] = "default"
     """`diff` for sensors grounded through the machine, `rse` for isolated ones on the SCXI-1531."""
     settle_s: float = Field(default=10.0, ge=0, le=120)
-    """Seconds dropped after each start, while the sensors' bias dies away."""
+    """Seconds not scored after each start, while the sensors' bias dies away. The trip limits apply."""
 
     @field_validator("server")
     @classmethod

@@ -4,6 +4,8 @@ from pydantic import Field, PositiveFloat
 
 from daqd.config.section import Section
 
+LEAST_SIGNAL_TIMEOUT_S = 3.0
+
 
 class TripSettings(Section):
     rms_g: PositiveFloat | None = None
@@ -17,8 +19,13 @@ class TripSettings(Section):
     heartbeat_line: str | None = None
     """NI digital line that toggles while samples are being checked, for an external watchdog relay."""
     grace_s: float = Field(default=15.0, ge=0, le=600)
-    """How long the heartbeat goes on without samples, so that acquisition can recover."""
+    """How long the rig may run with no signal from any sensor. Then the heartbeat stops and it trips."""
 
     @property
     def armed(self) -> bool:
         return self.rms_g is not None or self.peak_g is not None
+
+    @property
+    def signal_timeout_s(self) -> float:
+        """How long without a signal trips the rig. It always leaves time to recover from an overrun."""
+        return max(self.grace_s, LEAST_SIGNAL_TIMEOUT_S)

@@ -1,70 +1,203 @@
 """The fast limits: RMS, peak and clipping, checked on every block with no model and no baseline."""
 
+import math
+from collections import deque
+from collections.abc import Mapping
+from typing import NamedTuple
+
 import numpy as np
 
 from daqd.config.trip import TripSettings
-from daqd.signals import Samples, Stream
+from daqd.signals import DriverFlag, Samples, Stream
 
 WINDOW_S = 0.05
+SECOND = round(1 / WINDOW_S)
+"""Windows in a second."""
+PEAK_DUTY = 0.05
+"""Windows with a peak over the limit trip when they are at least this share of the recent ones."""
 RAIL = 0.99
 """Share of a channel's range from which a sample counts as clipped."""
+OFFSET = 0.2
+"""Share of the range from which a steady mean is a step in the sensor's bias. Inputs are AC-coupled."""
+NOISE = 0.001
+"""Share of the range that an open input's noise stays below: two counts of a 12-bit converter."""
+FASTEST_DECAY_S = 0.1
+"""No AC coupling lets a bias decay faster. The NI 9234 takes 0.3 s and the SCXI-1531 about 0.8 s."""
+FLAG_WINDOWS = 2 * SECOND
+"""How long a driver's flag holds. The driver is asked once a second."""
+
+
+class Breach(NamedTuple):
+    channel: str | None
+    reason: str
+
+
+def no_signal(settings: TripSettings) -> Breach:
+    seconds = settings.signal_timeout_s
+    return Breach(None, f"no sensor has given a signal for {seconds:g} s, so the limits cannot be checked")
+
+
+class _Window(NamedTuple):
+    """The levels of one channel in one window, in g. RMS and peak are about the mean and its drift."""
+
+    mean: float
+    rms: float
+    peak: float
+    low: float
+    high: float
 
 
 class LimitCheck:
-    """Time spent over a limit counts towards `persistence_s`, and time under it counts back down."""
+    """Applies the limits to a stream, and knows whether any of its sensors delivers a signal."""
 
     def __init__(self, settings: TripSettings, stream: Stream) -> None:
         self._settings = settings
-        self._stream = stream
-        self._range_g = np.array([[range_g or np.inf] for range_g in stream.range_g])
-        self._over_s = np.zeros(len(stream.channels))
+        self._channels = [
+            _ChannelCheck(settings, name, range_g or math.inf)
+            for name, range_g in zip(stream.channels, stream.range_g, strict=True)
+        ]
+        self._length = round(WINDOW_S * stream.rate_hz)
+        self._rest = np.empty((len(stream.channels), 0), np.float32)
+        self._dead_windows = self._calm_windows = 0
+        self.has_signal = False
+        """True while at least one sensor is known to be neither broken nor saturated."""
 
     @property
     def exceeded(self) -> bool:
-        """True while the latest samples are over a limit."""
-        return bool(self._over_s.any())
+        """True if a limit was passed in the latest second."""
+        return any(channel.windows_under < SECOND for channel in self._channels)
 
-    def check(self, samples: Samples) -> tuple[str, str] | None:
-        """The channel and the reason, when these samples call for a trip."""
-        if not self._settings.armed:
-            return None
-        breach = None
-        windows = max(1, round(samples.shape[1] / (WINDOW_S * self._stream.rate_hz)))
-        length = samples.shape[1] // windows
-        window_s = length / self._stream.rate_hz
-        # The few samples that do not fill a window are left out.
-        rms_g, peak_g, clipped = self._levels(samples[:, : windows * length].reshape(-1, windows, length))
-        over = (
-            clipped
-            | (rms_g > (self._settings.rms_g or np.inf))
-            | (peak_g > (self._settings.peak_g or np.inf))
-        )
-        if not (over.any() or self.exceeded):
-            return None
-        for window in range(windows):
-            self._over_s += np.where(over[:, window], window_s, -window_s)
-            np.clip(self._over_s, 0, self._settings.persistence_s, out=self._over_s)
-            due = over[:, window] & (self._over_s > self._settings.persistence_s - WINDOW_S / 4)
-            if breach is None and due.any():
-                channel = int(np.argmax(np.where(due, rms_g[:, window], -1)))
-                reason = self._reason(channel, rms_g[channel, window], peak_g[channel, window])
-                breach = self._stream.channels[channel], reason
-        return breach
+    @property
+    def calm(self) -> bool:
+        """True if the whole of the latest second had a signal, and was within the limits."""
+        return self._calm_windows >= SECOND and not self.exceeded
 
-    def _levels(self, windows: Samples) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        if not np.isfinite(windows).all():
-            windows = np.nan_to_num(windows, nan=0, posinf=0, neginf=0)
-        mean, high, low = windows.mean(axis=2), windows.max(axis=2), windows.min(axis=2)
-        centred = windows - mean[..., None]
-        rms_g = np.sqrt(np.einsum("cwn,cwn->cw", centred, centred) / windows.shape[2])
+    def check(
+        self, samples: Samples, flags: Mapping[str, DriverFlag] | None = None, settling: bool = False
+    ) -> Breach | None:
+        """The first reason that these samples give for a trip. While `settling`, a bias is no fault."""
+        for channel in self._channels:
+            if flags and flags.get(channel.name) in ("open", "short"):
+                channel.flagged_windows = FLAG_WINDOWS
+        windows = self._cut(samples)
+        first = None
+        for index, levels in enumerate(_levels(windows).tolist()):
+            breaches = [
+                (window.rms, Breach(channel.name, reason))
+                for row, (channel, window) in enumerate(
+                    zip(self._channels, map(_Window._make, levels), strict=True)
+                )
+                if (reason := channel.update(window, windows[row, index], settling))
+            ]
+            without_signal = self._follow_signal(settling)
+            first = first or (max(breaches)[1] if breaches else without_signal)
+        return first if self._settings.armed else None
+
+    def _cut(self, samples: Samples) -> Samples:
+        """Shaped (channels, windows, samples). What does not fill a window waits for the next block."""
+        joined = np.concatenate([self._rest, samples], axis=1)
+        count = joined.shape[1] // self._length
+        self._rest = joined[:, count * self._length :]
+        if not np.isfinite(joined).all():
+            np.nan_to_num(joined, copy=False, nan=0, posinf=0, neginf=0)
+        return joined[:, : count * self._length].reshape(len(joined), count, self._length)
+
+    def _follow_signal(self, settling: bool) -> Breach | None:
+        self.has_signal = any(channel.has_signal for channel in self._channels)
+        self._calm_windows = self._calm_windows + 1 if self.has_signal else 0
+        self._dead_windows = 0 if self.has_signal else self._dead_windows + (not settling)
+        timed_out = self._dead_windows >= self._settings.signal_timeout_s * SECOND
+        return no_signal(self._settings) if timed_out else None
+
+
+class _ChannelCheck:
+    """One channel's recent windows. No rule is met by a single knock shorter than `persistence_s`."""
+
+    def __init__(self, settings: TripSettings, name: str, range_g: float) -> None:
+        self.name = name
+        self.has_signal = False
+        self.flagged_windows = 0
+        self.windows_under = SECOND
+        """Windows since the last one that was over a limit."""
+        self._range_g = range_g
+        self._rms_g, self._peak_g = settings.rms_g or math.inf, settings.peak_g or math.inf
+        self._persistence = round(settings.persistence_s * SECOND)
+        self._count = self._over = self._second_over = 0
+        self._powers: deque[float] = deque([0.0] * SECOND, SECOND)
+        self._peaks: deque[int] = deque(maxlen=self._persistence)
+        """The numbers of the latest windows that clipped or passed the peak limit."""
+        self._flat_windows = SECOND
+        self._offset_sign = 0
+        self._fault_sign = 0
+        """The direction of a step in the bias, which an open or shorted cable causes; 0 once it is mended."""
+
+    def update(self, window: _Window, samples: Samples, settling: bool) -> str | None:
+        """Take in the next window, and give the reason if it calls for a trip."""
+        self._count += 1
         # A broken cable rests on a rail. Only vibration reaches one and also swings through half the span.
-        clipped = (np.maximum(high, -low) >= RAIL * self._range_g) & (high - low > self._range_g)
-        return rms_g, np.maximum(high - mean, mean - low), clipped
+        on_rail = max(window.high, -window.low) >= RAIL * self._range_g
+        peaked = window.peak > self._peak_g or (on_rail and window.high - window.low > self._range_g)
+        over = peaked or window.rms > self._rms_g
+        self.windows_under = 0 if over else self.windows_under + 1
+        self._over = min(self._over + 1, self._persistence) if over else max(self._over - 1, 0)
+        self._powers.append(window.rms**2)
+        if peaked:
+            self._peaks.append(self._count)
+        self._follow_sensor(window, samples, settling)
 
-    def _reason(self, channel: int, rms_g: float, peak_g: float) -> str:
-        name, limits = self._stream.channels[channel], self._settings
-        if limits.rms_g and rms_g > limits.rms_g:
-            return f"{name} reached {rms_g:.3g} g RMS, over the limit of {limits.rms_g:g} g"
-        if limits.peak_g and peak_g > limits.peak_g:
-            return f"{name} reached {peak_g:.3g} g peak, over the limit of {limits.peak_g:g} g"
-        return f"{name} is clipping at {self._stream.range_g[channel]:.3g} g"
+        second_g = math.sqrt(sum(self._powers) / SECOND)
+        self._second_over = self._second_over + 1 if second_g > self._rms_g else 0
+        sustained = over and self._over == self._persistence
+        repeated = (
+            peaked
+            and len(self._peaks) == self._persistence
+            and self._count - self._peaks[0] < self._persistence / PEAK_DUTY
+        )
+        if sustained and window.rms > self._rms_g:
+            return f"{self.name} reached {window.rms:.3g} g RMS, over the limit of {self._rms_g:g} g"
+        if (sustained or repeated) and window.peak > self._peak_g:
+            return f"{self.name} reached {window.peak:.3g} g peak, over the limit of {self._peak_g:g} g"
+        if sustained or repeated:
+            return f"{self.name} is clipping at {self._range_g:.3g} g"
+        # One knock keeps the RMS of a second high for that second and its own length, and no longer.
+        if self._second_over >= SECOND + self._persistence:
+            return (
+                f"{self.name} reached {second_g:.3g} g RMS over a second, over the limit of {self._rms_g:g} g"
+            )
+        return None
+
+    def _follow_sensor(self, window: _Window, samples: Samples, settling: bool) -> None:
+        """A cable that opens or shorts steps the bias, and the AC coupling then leaves only noise."""
+        offset = abs(window.mean) > max(OFFSET * self._range_g, 3 * window.rms)
+        sign = int(math.copysign(offset, window.mean))
+        if sign and sign != self._offset_sign:
+            # The bias stepped in this window or the one before. That was no vibration.
+            self._powers[-2] = self._powers[-1] = 0.0
+            while self._peaks and self._peaks[-1] >= self._count - 1:
+                self._peaks.pop()
+            if not settling and self._count > 1:
+                self._fault_sign = 0 if sign == -self._fault_sign else sign
+        elif self._fault_sign and np.diff(samples).std() > math.sqrt(2) * NOISE * self._range_g:
+            self._fault_sign = 0  # The differences leave out the hum that a loose cable picks up.
+        self._offset_sign = sign
+        # A standing machine may stay within one count of the converter for a moment, but not on an offset.
+        self._flat_windows = 0 if window.high > window.low else self._flat_windows + (SECOND if offset else 1)
+        self.has_signal = self._flat_windows < SECOND and not (self._fault_sign or self.flagged_windows)
+        self.flagged_windows = max(self.flagged_windows - 1, 0)
+
+
+def _levels(windows: Samples) -> np.ndarray:
+    """Shaped (windows, channels, the fields of `_Window`).
+
+    The fitted slope is removed only as far as a decaying bias can explain it, so slow vibration is kept.
+    """
+    length = windows.shape[2]
+    seconds = np.linspace(-WINDOW_S / 2, WINDOW_S / 2, length, dtype=np.float32)
+    mean = windows.mean(axis=2)
+    centred = windows - mean[..., None]
+    steepest = -mean / FASTEST_DECAY_S
+    slope = np.einsum("cwn,n->cw", centred, seconds) / np.square(seconds).sum()
+    centred -= slope.clip(np.minimum(steepest, 0), np.maximum(steepest, 0))[..., None] * seconds
+    rms = np.sqrt(np.einsum("cwn,cwn->cw", centred, centred) / length)
+    peak = np.maximum(centred.max(axis=2), -centred.min(axis=2))
+    return np.array([mean, rms, peak, windows.min(axis=2), windows.max(axis=2)]).T

@@ -14,7 +14,14 @@ import numpy as np
 
 from daqd.errors import InputError
 from daqd.recordings.ahead import ahead
-from daqd.recordings.archivefile import ROUTINE_SAMPLES, Kept, Label, NewerFormatError, read_waveform
+from daqd.recordings.archivefile import (
+    ROUTINE_SAMPLES,
+    Kept,
+    Label,
+    NewerFormatError,
+    read_waveform,
+    unscored_files,
+)
 from daqd.recordings.channels import asked_for
 from daqd.recordings.contents import Column
 from daqd.recordings.reader import agreed_rate, blaming
@@ -43,24 +50,28 @@ class ArchivedRun:
 
     def read(self, seq: int) -> tuple[Stream, Snapshot] | None:
         """None where the waveform was thinned, lost or damaged."""
-        if seq not in self._by_seq:
-            return None
-        try:
-            label, samples = read_waveform(self._by_seq[seq].path)
-        except NewerFormatError:
-            raise
-        except InputError as error:
-            log.warning("skipped %s", error)
-            return None
-        return label.stream, label.snapshot(samples)
+        return _read(self._by_seq[seq].path) if seq in self._by_seq else None
 
     def between(self, since: float | None, until: float | None) -> Iterator[tuple[Stream, Snapshot]]:
-        """The waveforms with samples that begin in this range of time, ends included."""
-        for kept in self.kept():
-            if (since is None or since <= kept.time) and (until is None or kept.time <= until):
-                waveform = self.read(kept.seq)
+        """The waveforms with samples that begin in this range of time, ends included, scored or not."""
+        files = [*unscored_files(self._folder), *((kept, kept.path) for kept in self.kept())]
+        # A simulation or a replay delivers the same samples again after a crash.
+        for (_, time), path in sorted({(kept.seq, kept.time): path for kept, path in files}.items()):
+            if (since is None or since <= time) and (until is None or time <= until):
+                waveform = _read(path)
                 if waveform and waveform[1].samples.size:
                     yield waveform
+
+
+def _read(path: Path) -> tuple[Stream, Snapshot] | None:
+    try:
+        label, samples = read_waveform(path)
+    except NewerFormatError:
+        raise
+    except InputError as error:
+        log.warning("skipped %s", error)
+        return None
+    return label.stream, label.snapshot(samples)
 
 
 class ArchivedLife:

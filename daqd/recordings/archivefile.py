@@ -24,6 +24,7 @@ Kind: TypeAlias = Literal["routine", "whole", "baseline", "capture"]
 
 _GROUP = "vibration"
 _NAME = re.compile(r"(\d{7,})_(\d{8}T\d{6}\.\d{3}Z)_(routine|whole|baseline|capture)\.tdms")
+_UNSCORED = re.compile(r"\.unscored-\d+")
 
 
 class NewerFormatError(InputError):
@@ -51,6 +52,17 @@ class Kept:
                 time = datetime.fromisoformat(match[2]).timestamp()
                 return cls(int(match[1]), time, cast(Kind, match[3]), folder)
         return None
+
+
+def is_archive_file(name: str) -> bool:
+    """Also true of a file that was renamed as unscored or damaged."""
+    return bool(_NAME.match(_UNSCORED.sub("", name)))
+
+
+def unscored_files(folder: Path) -> list[tuple[Kept, Path]]:
+    """The files whose samples got no result, each with what its name says."""
+    named = ((Kept.named(folder, _UNSCORED.sub("", path.name)), path) for path in folder.glob("*.unscored-*"))
+    return [(kept, path) for kept, path in named if kept]
 
 
 class Label(BaseModel):

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 EVENTS_LISTED = 100
+CAPTURE_S = 60.0
 
 
 class Commands:
@@ -25,6 +26,8 @@ class Commands:
         """Whatever changes something runs on the main thread, one command at a time."""
         if request.command == "status":
             return self._status()
+        if request.command == "capture":  # It waits for the disk, which the main thread must not.
+            return self._capture(request.text)
         reply: dict[str, Any] = self._daemon.inbox.call(partial(self._obey, request))
         return reply
 
@@ -33,7 +36,7 @@ class Commands:
             raise UnavailableError("the daemon is stopping, so nothing was done")
         if request.command == "ack":
             return self._release() if request.trip else self._acknowledge()
-        return self._new_run(request.text) if request.command == "new-run" else self._capture(request.text)
+        return self._new_run(request.text)
 
     def _status(self) -> dict[str, Any]:
         daemon, settings = self._daemon, self._daemon.settings
@@ -77,7 +80,12 @@ class Commands:
 
     def _capture(self, reason: str | None) -> dict[str, Any]:
         pipeline = self._daemon.pipeline
-        if pipeline.scorer.archive is None:
+        if pipeline.reader.last_sample_time is None:
             raise UnavailableError("there is nothing to capture: no samples have arrived yet")
-        pipeline.scorer.archive.capture(reason or "daqd capture")
+        try:
+            pipeline.scorer.capture(reason or "daqd capture").result(CAPTURE_S)
+        except TimeoutError:
+            raise UnavailableError(
+                f"the samples are not on the disk after {CAPTURE_S:.0f} s. See `daqd status`"
+            ) from None
         return {"folder": str(archive_path(self._daemon.settings) / pipeline.run.name)}

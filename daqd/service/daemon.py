@@ -20,11 +20,11 @@ from daqd.service.commands import Commands
 from daqd.service.control import ControlServer
 from daqd.service.inbox import Inbox
 from daqd.service.latch import Latch
-from daqd.service.pipeline import Pipeline
+from daqd.service.pipeline import STOP_S, Pipeline
 from daqd.service.runs import begin_run, event_now, resume_run
 from daqd.service.status import Commentary, current_status, log_event
 from daqd.service.systemd import Notifier
-from daqd.service.trip import Breach, LineDriver, Trip
+from daqd.service.trip import LineDriver, Trip, Tripped
 from daqd.service.workers import Worker
 from daqd.storage.journal import Journal
 
@@ -32,8 +32,6 @@ log = logging.getLogger(__name__)
 
 RELEASE = "Only `daqd ack --trip` releases it."
 TICK_S = 0.5
-STOP_S = 2.0
-"""What the reader and the scorer may take of the five seconds in which the daemon stops."""
 HUNG_S = 30.0
 DELIVERY_S = 10.0
 """How long a finished source's backlog may stand still before the daemon leaves it for the next start."""
@@ -75,6 +73,10 @@ class Daemon:
             self._tick(0)
             if not self.inbox.stopping:
                 self._deliver_backlog()
+        if self.pipeline.holds_samples:
+            raise DaqdError("the last samples are lost, because scoring or the disk made no progress")
+        if problem := self.journal.problem:
+            raise DaqdError(f"the last results are not on record: {problem}")
 
     def status(self) -> Status:
         """From memory, for any thread."""
@@ -108,7 +110,7 @@ class Daemon:
         self.record(self.pipeline.run, Outcome(events=(event,)))
 
     def change_run(self, name: str) -> None:
-        self.pipeline.stop(within_s=10)
+        self.pipeline.stop(self._notifier.ask_for_time, within_s=10)
         if self.pipeline.running:
             self.inbox.post(partial(_fail, "the old run's threads did not stop"))
             raise DaqdError("the run could not be closed, so the daemon is restarting. Try again after that")
@@ -152,8 +154,10 @@ class Daemon:
             worker.stop()
         self.trip.changed.set()
         self.control.interrupt()
-        self.pipeline.stop(STOP_S)
-        self.inbox.work(0)  # A trip in the last moment is still latched.
+        self.pipeline.stop(self._notifier.ask_for_time)
+        self.inbox.work(0)  # A trip in the last moment is still latched and captured.
+        if not self.pipeline.running:
+            self.pipeline.scorer.write_captures()
         for worker in self._watched():
             worker.join(deadline)
             if worker.running:
@@ -173,14 +177,13 @@ class Daemon:
         self.latch.store(self.trip.reason)
         self._notifier.feed_watchdog(min(worker.progressed for worker in workers if worker.running))
 
-    def _tripped(self, breach: Breach) -> None:
+    def _tripped(self, breach: Tripped) -> None:
         message = f"Trip: {breach.reason}. {RELEASE}"
         seq = max((result.seq + 1 for result in self.journal.latest.values()), default=0)
         self.announce(
             self.pipeline.run.event(seq, breach.time, "trip", "alarm", message, channel=breach.channel)
         )
-        if archive := self.pipeline.scorer.archive:
-            archive.capture("trip", breach.time)
+        self.pipeline.scorer.capture("trip", breach.settling)
 
     def _recall_trip(self) -> None:
         """A trip that holds has an open alarm in the current run, whatever a crash or `new-run` did."""

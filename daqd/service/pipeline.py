@@ -14,6 +14,11 @@ from daqd.service.trip import Trip
 from daqd.service.workers import Worker
 from daqd.storage.journal import Journal
 
+STOP_S = 2.0
+"""How long a stop waits for threads that hold nothing of value."""
+STALLED_S = 60.0
+"""How long it waits for one step of the scorer, on a slow disk, before it gives up the last samples."""
+
 
 def make_source(settings: Settings) -> Source:
     if settings.source == "simulated":
@@ -54,15 +59,27 @@ class Pipeline:
     def running(self) -> bool:
         return any(worker.running for worker in self.workers)
 
-    def stop(self, within_s: float) -> None:
-        """Live samples already read are scored; other sources will deliver theirs again."""
+    def stop(self, keep_alive: Callable[[], None], within_s: float = STOP_S) -> None:
+        """Live samples already read are scored and stored; other sources will deliver theirs again.
+
+        On a slow disk that takes a while, and `keep_alive` is called every second.
+        """
         began = time.monotonic()
         reading, scoring = self.workers
         reading.stop()
         if self.reader.source.live:
-            reading.join(began + within_s / 3)
+            reading.join(began + within_s / 2)
             self.reader.finished = True
         else:
             scoring.stop()
         for worker in self.workers:
             worker.join(began + within_s)
+        while self.holds_samples and time.monotonic() < scoring.progressed + STALLED_S:
+            keep_alive()
+            scoring.join(time.monotonic() + 1)
+
+    @property
+    def holds_samples(self) -> bool:
+        """True while live samples may be in memory only."""
+        _, scoring = self.workers
+        return self.reader.source.live and self.reader.opened is not None and scoring.running

@@ -81,7 +81,7 @@ def _signals(settings: Settings, seconds: float) -> Iterator[Finding]:
     if not settings.trip.armed:
         yield Finding("warning", "limits", "none are set, so nothing trips. Set trip.rms_g and trip.peak_g")
     elif breach := LimitCheck(settings.trip, take.stream).check(samples):
-        yield Finding("failed", "limits", f"the daemon would trip at once: {breach[1]}")
+        yield Finding("failed", "limits", f"the daemon would trip at once: {breach.reason}")
     else:
         yield Finding("ok", "limits", "the vibration is within the trip limits")
 
@@ -101,7 +101,7 @@ def _acquire(source: Source, seconds: float, settle_s: float) -> Take:
             block = source.read()
         except EOFError:
             raise UnavailableError("the source ended before it gave enough samples") from None
-        if block is None:
+        if block is None or block.settling:
             if time.monotonic() > deadline or (count and source.problem):
                 raise UnavailableError(source.problem or "no samples came")
             continue

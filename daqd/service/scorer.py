@@ -2,13 +2,17 @@
 
 import logging
 import time
+from collections import deque
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass
 
 from daqd.acquisition.cutter import Cutter
 from daqd.acquisition.reader import Reader
+from daqd.acquisition.ring import Ring
 from daqd.config.loading import archive_path
 from daqd.config.settings import Settings
+from daqd.errors import DaqdError
 from daqd.models.classifier import Classifier
 from daqd.monitor.monitor import Monitor
 from daqd.outcome import Outcome, Run
@@ -50,10 +54,17 @@ class Scorer:
         self._settings, self._run, self._journal, self._reader = settings, run, journal, reader
         self._model, self._record, self._lost = model, record, lost
         self._opened: _Opened | None = None
+        self._captures: deque[tuple[str, Snapshot | None, Future[None]]] = deque()
 
     @property
     def archive(self) -> Archive | None:
         return self._opened.archive if self._opened else None
+
+    def capture(self, reason: str, settling: Snapshot | None = None) -> Future[None]:
+        """For any thread. The future is done when `settling` and all samples so far are on the disk."""
+        written: Future[None] = Future()
+        self._captures.append((reason, settling, written))
+        return written
 
     def step(self) -> bool:
         """Do a moment's work. False once the reader has finished and all that it read is scored."""
@@ -68,6 +79,7 @@ class Scorer:
             return not finished
         stream, ring = self._reader.opened
         opened = self._opened = self._opened or self._open(stream)
+        self.write_captures()
         item = ring.read(0 if finished else PAUSE_S)
         if item is not None:
             snapshots = opened.cutter.feed(item)
@@ -80,6 +92,11 @@ class Scorer:
         self._record_archive_events(opened.archive)
         return item is not None or not finished
 
+    def write_captures(self) -> None:
+        """For the scoring thread, or for another once that has ended."""
+        while self._captures and self._opened and self._reader.opened:
+            self._capture(self._opened, self._reader.opened[1], *self._captures.popleft())
+
     def _open(self, stream: Stream) -> _Opened:
         settings, position = self._settings, self._reader.position
         for note in getattr(self._reader.source, "notes", ()):  # How a recording's files are read.
@@ -89,6 +106,22 @@ class Scorer:
         self._record(self._run, monitor.notices(position.end_time or time.time()))
         cutter = Cutter(stream, settings.snapshot.interval_s, self._reader.source.live, position.end_time)
         return _Opened(stream, cutter, monitor, Archive(archive_path(settings), settings, self._run, stream))
+
+    def _capture(
+        self, opened: _Opened, ring: Ring, reason: str, settling: Snapshot | None, written: Future[None]
+    ) -> None:
+        try:
+            with opened.archive.capturing(reason, opened.monitor.position[0]):
+                for item in ring.drain():
+                    for snapshot in opened.cutter.feed(item):
+                        self._score(opened, snapshot)
+                for unfinished in filter(None, (settling, opened.cutter.unfinished())):
+                    opened.archive.keep_unfinished(opened.monitor.position[0], unfinished)
+        except DaqdError as error:
+            written.set_exception(error)
+        else:
+            written.set_result(None)
+        self._record_archive_events(opened.archive)
 
     def _score(self, opened: _Opened, whole: Snapshot) -> None:
         seq = opened.monitor.position[0]

@@ -32,6 +32,10 @@ class Notifier:
                 log.warning("Cannot notify systemd: %s", error)
             self._failing = True
 
+    def ask_for_time(self) -> None:
+        """Hold off the watchdog and the time limit of a stop for some seconds more."""
+        self.send("WATCHDOG=1\nEXTEND_TIMEOUT_USEC=15000000")
+
     def feed_watchdog(self, progressed: float) -> None:
         """Ping if it is time to, and only if the slowest thread has progressed since the last ping."""
         now = time.monotonic()

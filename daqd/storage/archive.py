@@ -1,18 +1,19 @@
 """The waveform archive: a little of every interval, and whole intervals where something happened."""
 
-import math
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from daqd.config.settings import Settings
+from daqd.errors import DaqdError
 from daqd.outcome import Outcome, Run
 from daqd.payloads import Event, EventKind, Level
 from daqd.recordings.archivefile import ROUTINE_SAMPLES, Kept, Kind, Label
 from daqd.signals import Samples, Snapshot, Stream
 from daqd.storage.archive_files import Shelf
+from daqd.storage.disk import RESULT_BYTES, DiskWarning
 from daqd.storage.durable import write_atomically
 
 BASELINE_SHARES = (0.1, 0.5, 0.9)
@@ -33,7 +34,7 @@ class _Held:
 
 
 class Archive:
-    """For the scoring thread, apart from `capture`, `problem` and `losses`. Never raises for the disk."""
+    """For the scoring thread, apart from `problem` and `losses`. Only `capturing` raises for the disk."""
 
     def __init__(self, folder: Path, settings: Settings, run: Run, stream: Stream) -> None:
         self.problem: str | None = None
@@ -43,37 +44,31 @@ class Archive:
         self._shelf = Shelf(folder / run.name, settings.archive.budget_gb, self._note_damage)
         self._previous: _Held | None = None
         self._current: _Held | None = None
-        self._requests: deque[tuple[str, float | None]] = deque()
+        self._latest: Label | None = None
+        """Dates the events."""
+        self._capturing = False
+        self._refusal: str | None = None
+        """Why the disk last refused a write."""
         self._notices: list[tuple[EventKind, Level, str]] = []
         self._learned: dict[float | None, float] = {}
         self._losses_before: Counter[str] = Counter()
         self._told_of_thinning = False
+        self._disk = DiskWarning(*_bytes_per_day(settings, stream))
 
         self._marker = self._shelf.folder / "capture-until"
-        self._until_seq, self._until_time = -1, -math.inf
+        self._until_seq = -1
         with suppress(OSError, ValueError):
             self._until_seq = int(self._marker.read_bytes())
         self._shelf.check(CHECKED_AT_START)
 
     def keep(self, seq: int, snapshot: Snapshot) -> None:
         """Write an interval before it is analysed. Its samples are held until the next one is judged."""
-        self._serve_requests()
-        label = Label(
-            rig=self._run.rig,
-            run=self._run.name,
-            seq=seq,
-            stream=self._stream,
-            time=snapshot.time,
-            period_s=snapshot.period_s,
-            gaps=snapshot.gaps,
-            flags=dict(snapshot.flags),
-            settings=self._scoring,
-        )
+        label = self._label(seq, snapshot)
         held = _Held(label, snapshot.samples)
         self._previous, self._current = self._current, held
         before = self.losses
-        if snapshot.time <= self._until_time:
-            self._capture_until(seq + 1)
+        if self._capturing:
+            self._capture_until(seq + 2)
         if seq <= self._until_seq:
             self._keep_whole(held, "capture")
         elif self._settings.archive.continuous:
@@ -88,6 +83,9 @@ class Archive:
             )
             self.problem = None
         self._shelf.check(1)
+        with suppress(OSError):
+            if warning := self._disk.check(self._shelf.folder, self._shelf.budget_left()):
+                self._notices.append(("storage", "warning", warning))
 
     def judged(self, seq: int, outcome: Outcome) -> None:
         """Keep more of this interval and the one before, if the outcome calls for it."""
@@ -112,40 +110,55 @@ class Archive:
             self._keep_whole(held, "baseline")
         self._previous = None
 
-    def capture(self, reason: str, time: float | None = None) -> None:
-        """Keep the interval before, the one in progress and the next. It waits for neither lock nor disk.
+    @contextmanager
+    def capturing(self, reason: str, seq: int) -> Iterator[None]:
+        """Keep the latest interval, all that is kept within the block, the one then in progress and the next.
 
-        `time` is when it happened on the source's clock, which can be ahead of the scoring.
+        `seq` is that of the interval in progress now. Raises `DaqdError` if some samples were not written.
         """
-        self._requests.append((reason, time))
+        first = self._current.label.seq if self._current else seq
+        self._capturing, self._refusal = True, None
+        self._capture_until(seq + 1)
+        self._keep_both("capture")
+        try:
+            yield
+        finally:
+            self._capturing = False
+        if self._refusal:
+            message = f"The samples of a capture ({reason}) could not be written: {self._refusal}"
+            self._notices.append(("capture", "warning", message))
+            raise DaqdError(message)
+        self._notices.append(("capture", "info", f"Whole waveforms are kept from snapshot {first}: {reason}"))
+
+    def keep_unfinished(self, seq: int, snapshot: Snapshot) -> None:
+        """Write samples that are not scored yet. An interval that begins with them later replaces them."""
+        with self._losing("whole_waveforms"):
+            self._shelf.put_unfinished(self._label(seq, snapshot), snapshot.samples)
 
     def drain_events(self) -> list[Event]:
-        """What there is to report. Call it often: it also begins the captures that were asked for."""
-        self._serve_requests()
+        """What there is to report."""
         if self._shelf.thinned and not self._told_of_thinning:
             self._told_of_thinning = True
-            message = (
-                "The waveform archive is out of room, so old routine waveforms are thinned. Captures stay."
-            )
+            message = "The archive has reached archive.budget_gb, so old routine waveforms are thinned."
             self._notices.append(("storage", "info", message))
-        if self._current is None:
+        if self._latest is None:
             return []
-        label, notices, self._notices = self._current.label, self._notices, []
+        label, notices, self._notices = self._latest, self._notices, []
         return [self._run.event(label.seq, label.time, *notice) for notice in notices]
 
-    def close(self) -> None:
-        self._serve_requests()
-
-    def _serve_requests(self) -> None:
-        while self._requests:
-            reason, time = self._requests.popleft()
-            first = self._current.label.seq if self._current else self._shelf.next_seq
-            self._until_time = max(self._until_time, -math.inf if time is None else time)
-            self._capture_until(first + (2 if self._current else 1))
-            self._keep_both("capture")
-            self._notices.append(
-                ("capture", "info", f"Whole waveforms are kept from snapshot {first}: {reason}")
-            )
+    def _label(self, seq: int, snapshot: Snapshot) -> Label:
+        self._latest = Label(
+            rig=self._run.rig,
+            run=self._run.name,
+            seq=seq,
+            stream=self._stream,
+            time=snapshot.time,
+            period_s=snapshot.period_s,
+            gaps=snapshot.gaps,
+            flags=dict(snapshot.flags),
+            settings=self._scoring,
+        )
+        return self._latest
 
     def _capture_until(self, seq: int) -> None:
         if seq > self._until_seq:
@@ -189,7 +202,8 @@ class Archive:
         try:
             yield
         except OSError as error:
-            problem = f"Waveforms are being lost in {self._shelf.folder}: {error.strerror or error}"
+            self._refusal = str(error.strerror or error)
+            problem = f"Waveforms are being lost in {self._shelf.folder}: {self._refusal}"
             if self.problem is None:
                 self._losses_before = Counter(self.losses)
                 self._notices.append(("storage", "warning", problem))
@@ -203,3 +217,11 @@ class Archive:
 
     def _count(self, kind: str) -> None:
         self.losses = self.losses | {kind: self.losses.get(kind, 0) + 1}
+
+
+def _bytes_per_day(settings: Settings, stream: Stream) -> tuple[float, float]:
+    """What a day adds to the journal, and at most to the archive apart from captures."""
+    interval_s = settings.snapshot.interval_s
+    results, samples = len(stream.channels) * 86_400 / interval_s, interval_s * stream.rate_hz
+    kept = samples if settings.archive.continuous else min(samples, ROUTINE_SAMPLES)
+    return results * RESULT_BYTES, results * kept * 4

@@ -20,6 +20,7 @@ from daqd.recordings.archivefile import (
 )
 from daqd.signals import Samples
 from daqd.storage.archive_space import Space
+from daqd.storage.disk import DiskSpace
 from daqd.storage.durable import replacing, set_aside, sync
 
 HEADER_BYTES = 4_096
@@ -34,7 +35,7 @@ class Shelf:
         self._budget_gb, self._on_damage = budget_gb, on_damage
         self._space = Space(folder.parent, budget_gb * 1e9)
         self._earlier: dict[int, list[Kept]] = defaultdict(list)
-        """What earlier processes wrote for this run."""
+        """Files whose `seq` may yet be written: those of earlier processes, and unfinished intervals."""
         with suppress(OSError):
             for path in list(folder.iterdir()):
                 if kept := Kept.named(folder, path.name):
@@ -42,7 +43,7 @@ class Shelf:
                 elif path.suffix == ".partial":
                     with suppress(OSError):
                         path.unlink()
-        self.next_seq = max(self._earlier, default=-1) + 1
+        self._unfinished: Kept | None = None
         self._unchecked = sorted(kept for files in self._earlier.values() for kept in files)
 
     def open(self) -> None:
@@ -55,10 +56,19 @@ class Shelf:
     def put(self, label: Label, samples: Samples, kind: Kind) -> Kept:
         self.open()
         self._make_room(samples.nbytes + HEADER_BYTES, within_budget=kind in ("routine", "whole"))
+        kept = Kept(label.seq, round(label.time, 3), kind, self.folder)
         for earlier in self._earlier.get(label.seq, ()):
-            self._keep_unscored(earlier)
+            if earlier == kept == self._unfinished:  # It holds the first of these samples, and is replaced.
+                with suppress(FileNotFoundError):
+                    self._space.release(earlier.path.stat().st_size)
+            else:
+                self._keep_unscored(earlier)
         self._earlier.pop(label.seq, None)
-        return self._write(Kept(label.seq, round(label.time, 3), kind, self.folder), label, samples)
+        return self._write(kept, label, samples)
+
+    def put_unfinished(self, label: Label, samples: Samples) -> None:
+        self._unfinished = self.put(label, samples, "capture")
+        self._earlier[label.seq].append(self._unfinished)
 
     def remove(self, kept: Kept) -> None:
         kept.path.unlink(missing_ok=True)
@@ -70,6 +80,9 @@ class Shelf:
         self._space.protect(kept)
         sync(self.folder)
         return protected
+
+    def budget_left(self) -> float:
+        return self._space.budget_left()
 
     def whole_since(self, seq: int) -> list[Kept]:
         return self._space.whole_since(self.folder, seq)
@@ -114,7 +127,9 @@ class Shelf:
                     raise
                 self._space.protect(kept)
             self.thinned += 1
-        if not self._space.disk_allows(size):
+        disk = DiskSpace.of(self.folder)
+        # A capture cannot be taken again, so it may use half of the reserve.
+        if disk.free - size < disk.reserve * (1 if within_budget else 0.5):
             raise OSError(errno.ENOSPC, "the disk is nearly full. Free some space")
         if within_budget and self._space.over_budget(size):
             self._space.refresh(force=True)  # Only captures are left to count, and some may have been moved.
@@ -122,11 +137,11 @@ class Shelf:
                 raise OSError(
                     errno.EDQUOT,
                     f"the budget of {self._budget_gb:g} GB has no room beside the captures, which are never "
-                    "deleted. Move earlier runs away, or raise archive.budget_gb",
+                    "deleted. Move finished runs away with `daqd move`, or raise archive.budget_gb",
                 )
 
     def _keep_unscored(self, kept: Kept) -> None:
-        """A crash came between writing this file and committing its result, so its `seq` is used again."""
+        """This file's samples got no result, as after a crash, so its `seq` is used again."""
         names = (kept.path.with_suffix(f".unscored-{number}.tdms") for number in count(1))
         with suppress(FileNotFoundError):
             kept.path.rename(next(name for name in names if not name.exists()))

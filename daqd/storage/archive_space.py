@@ -1,17 +1,14 @@
-"""The disk space of the waveform archive, over all runs, and what gives way when it runs out."""
+"""The budget of the waveform archive, over all runs, and what gives way when it is used up."""
 
 import os
-import shutil
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
-from daqd.recordings.archivefile import Kept
+from daqd.recordings.archivefile import Kept, is_archive_file
 
-RESERVE_BYTES = 1_000_000_000
-"""Left free for the journal and the system; a tenth of the disk where that is less."""
 LEVELS = 7
 
 
@@ -45,7 +42,7 @@ class Space:
                     file = entry.stat()
                     if kept := Kept.named(folder, entry.name):
                         found.append((file.st_mtime_ns, kept, file.st_size))
-                    else:
+                    elif is_archive_file(entry.name):
                         self._bytes["protected"] += file.st_size
         for _, kept, size in sorted(found):
             self.add(kept, size)
@@ -57,6 +54,10 @@ class Space:
             self.forget(kept)
             queue[kept] = size
         self._bytes["protected" if queue is None else kept.kind] += size
+
+    def release(self, size: int) -> None:
+        """A protected file of this size was replaced."""
+        self._bytes["protected"] -= size
 
     def forget(self, kept: Kept) -> None:
         """Take a routine or whole file, which is gone, out of the ledger."""
@@ -75,15 +76,12 @@ class Space:
     def over_budget(self, size: int) -> bool:
         return sum(self._bytes.values()) + size > self._budget_bytes
 
-    def disk_allows(self, size: int, share: float = 1.0) -> bool:
-        """Whether this share of the reserve would be left."""
-        usage = shutil.disk_usage(self._root)
-        return usage.free - size >= share * min(RESERVE_BYTES, usage.total / 10)
+    def budget_left(self) -> float:
+        return max(self._budget_bytes - sum(self._bytes.values()), 0)
 
     def surplus(self, size: int) -> Iterator[Kept]:
-        """Files to give up until `size` more bytes fit. The caller takes each out of the ledger."""
-        # A disk that something else has filled is no reason to give up the record.
-        while self.disk_allows(0, share=0.5) and (self.over_budget(size) or not self.disk_allows(size)):
+        """Files to give up until `size` more bytes fit the budget. The caller takes each off the ledger."""
+        while self.over_budget(size):
             queue = (
                 self._whole if self._bytes["whole"] > self._bytes["routine"] else max(self._routine, key=len)
             )

@@ -67,16 +67,19 @@ def test_the_stream_is_what_the_device_granted(emulator, connect):
     assert next(blocks(source)).samples.shape[0] == 1
 
 
-def test_settling_is_dropped_and_short_reads_are_kept(stack, connect):
+def test_settling_is_marked_and_short_reads_are_kept(stack, connect):
     emulator = stack.enter_context(Emulator(speed=0, indexed=True))
     source, stream = connect(emulator, ni={"settle_s": 0.25})
     emulator.advance(0.23)
-    assert [source.read() for _ in range(2)] == [None] * 2
+    read = [source.read() for _ in range(2)]
     assert "settling" in source.problem
     emulator.advance(0.33)
-    samples = np.hstack([source.read().samples, source.read().samples])
+    read += [source.read() for _ in range(3)]
+    assert [block.settling for block in read] == [True, True, True, False, False]
+    assert sample_index(read[3].samples)[0] == round(0.25 * stream.rate_hz)
+    samples = np.hstack([block.samples for block in read])
     for row in range(3):
-        assert list(sample_index(samples, row)) == list(range(round(0.25 * stream.rate_hz), emulator.sample))
+        assert list(sample_index(samples, row)) == list(range(emulator.sample))
     assert source.problem is None
 
 

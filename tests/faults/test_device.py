@@ -64,13 +64,42 @@ def test_every_sample_is_kept_or_counted_in_a_gap(tmp_path):
     assert "source" in status["problems"]
 
 
-def test_a_clean_stop_keeps_the_unfinished_minute(tmp_path):
-    with Emulator() as emulator, Daemon(tmp_path, *on(emulator), "snapshot.interval_s=600") as daemon:
+def slow_disk(switch, sync_s):
+    """Once the file `switch` exists, each sync of a file takes this long."""
+    return f"""
+import os, time
+fsync = os.fsync
+os.fsync = lambda file: (time.sleep({sync_s} * os.path.exists({str(switch)!r})), fsync(file))
+"""
+
+
+@pytest.mark.parametrize("sync_s", [0, 1])
+def test_a_clean_stop_keeps_the_unfinished_minute(tmp_path, sync_s):
+    fault = slow_disk(tmp_path / "slow", sync_s)
+    with (
+        Emulator() as emulator,
+        Daemon(tmp_path, *on(emulator), "snapshot.interval_s=600", fault=fault) as daemon,
+    ):
         daemon.ready().until(lambda: sum(map(len, emulator.reads)) > 40_000)
+        (tmp_path / "slow").touch()
         assert daemon.stop() == 0
+    assert not sync_s or any("EXTEND_TIMEOUT_USEC" in notice for notice in daemon.notices)
     (result,) = daemon.results("ch1")
     assert result["samples"] == len(emulator.reads[0]) - round(0.2 * emulator.rate_hz)
     assert result["sensor"] == "ok"
+
+
+def test_a_stop_that_loses_samples_says_so_and_fails(tmp_path):
+    fault = slow_disk(tmp_path / "slow", 1e6) + "import daqd.service.pipeline as p; p.STALLED_S = 1"
+    with (
+        Emulator() as emulator,
+        Daemon(tmp_path, *on(emulator), "snapshot.interval_s=600", fault=fault) as daemon,
+    ):
+        daemon.ready().until(lambda: daemon.status()["last_sample_time"])
+        daemon.pinged(1)
+        (tmp_path / "slow").touch()
+        assert daemon.stop() == 1
+    assert "the last samples are lost" in daemon.log()
 
 
 def test_samples_that_overflow_the_ring_are_counted_exactly(tmp_path):

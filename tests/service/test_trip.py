@@ -1,7 +1,9 @@
 """The latch and the lines, without a daemon."""
 
 import shutil
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,14 +11,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from daqd.config.trip import TripSettings
-from daqd.errors import ConfigError, UnavailableError
+from daqd.errors import ConfigError, DaqdError, UnavailableError
 from daqd.service import trip as trip_module
 from daqd.service.latch import Latch
 from daqd.service.trip import LineDriver, Trip
 from daqd.signals import Block, Stream
 
 STREAM = Stream("ni", 1000.0, ("a",), (50.0,))
-QUIET = Block(np.zeros((1, 100), np.float32), 0.0)
+QUIET = Block(np.random.default_rng(0).normal(0, 0.1, (1, 1000)).astype(np.float32), 0.0)
 
 
 class Lines:
@@ -46,6 +48,40 @@ def test_the_heartbeat_toggles_only_while_samples_are_checked_and_for_the_grace(
         driver.step()
     assert [beat for _, beat in lines.written] == [True, False, True, True, True, True]
     assert all(run for run, _ in lines.written)
+
+
+def test_a_line_that_can_be_written_drops_when_no_samples_come(rig, monkeypatch):
+    lines, trip, driver = rig
+    trip.settings = TripSettings(rms_g=1, grace_s=15, line="Dev1/port0/line7")
+    trip.check(STREAM, QUIET)
+
+    def step_after(seconds):
+        now = time.monotonic() + seconds
+        monkeypatch.setattr(trip_module, "time", SimpleNamespace(monotonic=lambda: now, time=time.time))
+        driver.step()
+        return lines.written[-1][0]
+
+    assert step_after(0)
+    lines.broken = True
+    step_after(2)
+    step_after(100)
+    lines.broken = False
+    assert [step_after(seconds) for seconds in (101, 115, 117)] == [True, True, False]
+    assert "no sensor has given a signal for 15 s" in trip.reason
+
+
+def test_a_release_needs_a_fresh_second_within_the_limits(rig):
+    _, trip, _ = rig
+    trip.reason = "earlier"
+    with pytest.raises(DaqdError, match="until the sensors have shown"):
+        trip.release()
+    trip.check(STREAM, QUIET)
+    trip.checked -= 5
+    with pytest.raises(DaqdError, match="until the sensors have shown"):
+        trip.release()
+    trip.check(STREAM, QUIET)
+    trip.release()
+    assert trip.reason is None
 
 
 def test_a_latched_trip_drops_the_line_before_any_sample(rig):

@@ -13,7 +13,7 @@ from nptdms import TdmsFile
 
 from daqd.acquisition import simulated
 from daqd.config.settings import Settings
-from daqd.errors import InputError
+from daqd.errors import DaqdError, InputError
 from daqd.monitor.monitor import Monitor
 from daqd.outcome import Outcome, Run
 from daqd.recordings import archivefile
@@ -97,9 +97,11 @@ def test_a_warning_keeps_whole_intervals_from_before_its_onset_to_after_it(tmp_p
 def test_a_capture_survives_a_restart(tmp_path):
     archive = archive_in(tmp_path)
     feed(archive, range(3))
-    archive.capture("a noise")
+    with archive.capturing("a noise", 3):
+        archive.keep_unfinished(3, replace(snapshot(3), samples=snapshot(3).samples[:, :100]))
     (event,) = archive.drain_events()
-    assert (event.kind, seqs(tmp_path, "capture")) == ("capture", [2])
+    lengths = [kept.samples.shape[1] for _, kept in ArchivedRun(tmp_path / RUN.name).between(None, None)]
+    assert (event.kind, lengths) == ("capture", [ROUTINE, ROUTINE, WHOLE, 100])
     feed(archive_in(tmp_path), range(3, 7))
     assert seqs(tmp_path, "capture") == [2, 3, 4]
 
@@ -107,9 +109,20 @@ def test_a_capture_survives_a_restart(tmp_path):
 def test_a_capture_reaches_a_trip_that_is_ahead_of_the_scoring(tmp_path):
     archive = archive_in(tmp_path)
     feed(archive, range(2))
-    archive.capture("trip", time=START + 60 * 4.5)
-    feed(archive, range(2, 8))
+    with archive.capturing("trip", 2):
+        feed(archive, range(2, 4))
+        archive.keep_unfinished(4, replace(snapshot(4), samples=snapshot(4).samples[:, :100]))
+    feed(archive, range(4, 8))
     assert seqs(tmp_path, "capture") == [1, 2, 3, 4, 5]
+    assert len(list(tmp_path.rglob("*.tdms"))) == 8
+
+
+def test_a_capture_that_the_disk_refuses_is_not_confirmed(tmp_path):
+    archive = archive_in(tmp_path)
+    feed(archive, range(2))
+    with full_disk(), pytest.raises(DaqdError, match="could not be written"), archive.capturing("a noise", 2):
+        archive.keep_unfinished(2, snapshot(2))
+    assert [event.level for event in archive.drain_events() if event.kind == "capture"] == ["warning"]
 
 
 def test_a_few_whole_intervals_of_the_baseline_are_kept(tmp_path):
@@ -162,21 +175,37 @@ def test_a_budget_full_of_captures_is_reported_until_they_are_moved(tmp_path):
     assert (archive.problem, seqs(tmp_path, "routine")) == (None, [2])
 
 
-def test_the_last_of_the_disk_is_left(tmp_path, monkeypatch):
-    others = SimpleNamespace(bytes=0)
-
-    def usage(_):
-        return SimpleNamespace(total=2e6, free=2e6 - used_gb(tmp_path) * 1e9 - others.bytes)
-
-    monkeypatch.setattr(shutil, "disk_usage", usage)
-    archive = archive_in(tmp_path)
-    feed(archive, range(20))
-    assert archive.problem is None
-    assert 2e5 <= usage(None).free < 4e5
-    before, others.bytes = seqs(tmp_path, "routine"), usage(None).free
-    feed(archive, range(20, 23))
+def test_a_disk_that_something_else_fills_is_warned_of_early_and_costs_no_file(tmp_path, monkeypatch):
+    disk = SimpleNamespace(total=100e9, free=10e9)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: disk)
+    earlier = Run("earlier", "rig", "simulated")
+    feed(archive_in(tmp_path, earlier), range(5))
+    archive, warned_gb = archive_in(tmp_path), []
+    for seq, free_gb in enumerate([10, 5, 2.9, 2.8, 1.9, 1.8, 1.1, 0.9, 0.8, 0.7]):
+        disk.free = free_gb * 1e9
+        warnings = [event.message for event in feed(archive, [seq]) if event.level == "warning"]
+        warned_gb += [free_gb for message in warnings if "is filling up" in message]
+    assert warned_gb == [2.9, 1.9, 1.1]
     assert "nearly full" in archive.problem
-    assert seqs(tmp_path, "routine") == before
+    assert seqs(tmp_path, "routine", run=earlier) == list(range(5))
+    assert seqs(tmp_path, "routine") == list(range(7))
+    with archive.capturing("a capture may use the reserve", 10):
+        pass
+    assert seqs(tmp_path, "capture") == [9]
+
+
+def test_the_warning_counts_what_the_journal_will_need(tmp_path, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(total=100e9, free=5e9))
+    settings = Settings(snapshot={"interval_s": 0.1}, archive={"budget_gb": 0.1})
+    (event,) = feed(Archive(tmp_path, settings, RUN, STREAM), [0])
+    assert "need 7.88 GB in the next 3 days" in event.message
+
+
+def test_a_file_of_the_user_in_the_archive_does_not_use_its_budget(tmp_path):
+    (tmp_path / RUN.name).mkdir()
+    (tmp_path / RUN.name / "video.mp4").write_bytes(bytes(2_000_000))
+    assert feed(archive_in(tmp_path, budget_gb=6 * ROUTINE_GB), range(5)) == []
+    assert seqs(tmp_path, "routine") == list(range(5))
 
 
 @pytest.mark.parametrize("refusing", [lambda _: full_disk(), read_only], ids=["full", "read-only"])
