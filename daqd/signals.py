@@ -58,6 +58,8 @@ class Block:
     """With `ends_snapshot`, the stretch of the life that the snapshot stands for; None for the interval."""
     settling: bool = False
     """The sensors' bias is still decaying after a start. Only the trip limits see such a block."""
+    clock_step_s: float = 0.0
+    """By how much `time` jumps here, because the host's clock was set."""
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,24 @@
-"""Time from the count of samples, steered to the host's clock. It never runs backwards."""
+"""Time from the count of samples, steered to the host's clock."""
 
-import logging
 import time
 from collections.abc import Callable
-
-log = logging.getLogger(__name__)
+from typing import NamedTuple
 
 CRYSTAL_ERROR = 500e-6
 """The most by which the device's clock and the host's may disagree, several times what their makers allow."""
 STEERING_S = 10.0
 STEP_S = 1.0
-"""A host clock that is set forward by more than this is followed at once."""
+"""A host clock that is set forward or back by more than this is followed at once."""
 CATCH_UP = 0.05
-"""Share by which time runs slow until a host clock that was set back has caught up."""
+"""Share by which time runs fast or slow to work off a smaller step."""
+
+
+class Stamp(NamedTuple):
+    time: float
+    lost: int
+    """Samples lost to a restart just before these."""
+    step_s: float
+    """By how much the host's clock was set since the samples before."""
 
 
 class SampleClock:
@@ -21,11 +27,10 @@ class SampleClock:
     def __init__(
         self,
         rate_hz: float,
-        not_before: float | None = None,
         calendar: Callable[[], float] = time.time,
         monotonic: Callable[[], float] = time.monotonic,
     ) -> None:
-        self._rate_hz, self._not_before = rate_hz, not_before
+        self._rate_hz = rate_hz
         self._calendar, self._monotonic = calendar, monotonic
         self._origin = 0.0
         """Monotonic time of the task's first sample, as its quickest deliveries show it."""
@@ -52,23 +57,22 @@ class SampleClock:
         crept = self._origin + CRYSTAL_ERROR * count / self._rate_hz
         self._origin = min(crept, self._monotonic() - self._arrived / self._rate_hz)
 
-    def stamp(self, count: int) -> tuple[float, int]:
-        """The time of the last `count` samples to arrive, and how many were lost to a restart before them."""
+    def stamp(self, count: int) -> Stamp:
+        """For the last `count` samples to arrive."""
         span_s, skipped, lost = count / self._rate_hz, self._arrived - count, 0
         taken, offset = self._origin + skipped / self._rate_hz, self._calendar() - self._monotonic()
         if self._stamped_until is None and self._lost_since is None:
-            self._steered, self._offset = taken, max(offset, (self._not_before or 0) - taken)
+            self._steered, self._offset = taken, offset
         elif self._stamped_until is None and self._lost_since is not None:
             lost = max(round((taken - self._lost_since) * self._rate_hz), skipped)
             self._steered += lost / self._rate_hz
-        if offset - self._offset > STEP_S:
-            log.warning("the host's clock jumped %.0f s forward; sample times follow", offset - self._offset)
-            self._offset = offset
+        step_s = offset - self._offset if abs(offset - self._offset) > STEP_S else 0.0
+        self._offset += step_s
         stamp = self.next_time
         self._steered += span_s * (1 + _limited((taken - self._steered) / STEERING_S, CRYSTAL_ERROR))
         self._offset += span_s * _limited((offset - self._offset) / STEERING_S, CATCH_UP)
         self._stamped_until = taken + span_s
-        return stamp, lost
+        return Stamp(stamp, lost, step_s)
 
 
 def _limited(value: float, limit: float) -> float:

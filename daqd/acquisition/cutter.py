@@ -45,8 +45,7 @@ class Cutter:
             return []
         self._reported_missing = True
         done = [self._close_part()] if self._filled else []
-        if self._end_time is None:
-            self._end_time = now
+        self._end_time = min(self._end_time or now, now)  # It is ahead after the host's clock was set back.
         return [*done, self._close_part()]
 
     def unfinished(self) -> Snapshot | None:

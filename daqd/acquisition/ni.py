@@ -3,9 +3,11 @@
 import logging
 import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import Future, wait
+from itertools import chain
 
-from daqd.acquisition.clock import SampleClock
+from daqd.acquisition.clock import STEP_S, SampleClock
 from daqd.acquisition.ni_driver import InputTask
 from daqd.acquisition.ni_errors import DriverError
 from daqd.acquisition.source import Position
@@ -38,6 +40,7 @@ class NiSource:
     def __init__(self, settings: Settings) -> None:
         self.problem: str | None = None
         self._settings = settings
+        self._began = time.monotonic()
         self._task: InputTask | None = None
         self._building: Future[InputTask] | None = None
         self._closing = threading.Event()
@@ -60,10 +63,12 @@ class NiSource:
             if isinstance(error, DriverError) and error.kind in ("setting", "unsupported"):
                 raise ConfigError(self.problem) from None
             raise
-        for caution in self._settings.ni.cautions(self._settings.rate_hz):
+        for caution in chain(
+            self._settings.ni.cautions(self._settings.rate_hz), range_cautions(self._settings, task.stream)
+        ):
             log.warning("%s", caution)
         self._stream = task.stream
-        self._clock = SampleClock(task.stream.rate_hz, position.end_time)
+        self._clock = SampleClock(task.stream.rate_hz)
         self._outage = None if position.end_time is None else (position.end_time, "daqd was not acquiring")
         self._adopt(task)
         return task.stream
@@ -113,13 +118,17 @@ class NiSource:
 
     def _settled(self, samples: Samples, flags: dict[str, DriverFlag]) -> Block:
         rate_hz = self._stream.rate_hz
-        stamp, lost = self._clock.stamp(samples.shape[1])
+        stamp, lost, step_s = self._clock.stamp(samples.shape[1])
         gap, self.problem = None, None
         if self._outage:
             (start, cause), self._outage = self._outage, None
-            lost = lost or round((stamp - start) * rate_hz)
-            gap = Gap(start, lost / rate_hz, cause, lost) if lost else None
-        return Block(samples, stamp, gap, flags)
+            if not lost and stamp - start < -STEP_S:
+                step_s, least_s = stamp - start, time.monotonic() - self._began
+                cause += ". The host's clock was set back, so this is only the least that the gap lasted"
+                gap = Gap(stamp - least_s, least_s, cause)
+            elif (lost := lost or round((stamp - start) * rate_hz)) > 0:
+                gap = Gap(start + step_s, lost / rate_hz, cause, lost)
+        return Block(samples, stamp, gap, flags, clock_step_s=step_s)
 
     def _flags(self, task: InputTask, samples: Samples) -> dict[str, DriverFlag]:
         """Asked for once a second, and once more as the settling ends."""
@@ -171,6 +180,19 @@ class NiSource:
             return None
         self._building = None
         return building.result()
+
+
+def range_cautions(settings: Settings, stream: Stream) -> Iterator[str]:
+    """For each channel that got less than its `range_g`, why, and what that means for the trip."""
+    limit_g = max(settings.trip.rms_g or 0, settings.trip.peak_g or 0)
+    for channel, range_g in zip(settings.channels, stream.range_g, strict=True):
+        if range_g and range_g < 0.999 * channel.range_g:
+            caution = (
+                f"{channel.name} clips at {range_g:.4g} g, not at {channel.range_g:g} g: at "
+                f"{channel.sensitivity_mv_g:g} mV/g, that is the device's whole voltage range"
+            )
+            trips = f". Its clipping trips the rig in place of the limit of {limit_g:g} g"
+            yield caution + trips * (limit_g >= range_g)
 
 
 def _discard(building: Future[InputTask]) -> None:

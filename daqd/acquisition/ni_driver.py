@@ -1,25 +1,30 @@
 """The only module that calls NI-DAQmx. Its errors leave here as `DriverError` or `ConfigError`."""
 
 import logging
+import math
 import time
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-import nidaqmx
 import numpy as np
-from nidaqmx import constants, errors
-from nidaqmx.stream_readers import AnalogMultiChannelReader
-from nidaqmx.stream_writers import DigitalMultiChannelWriter
 
-from daqd.acquisition.lock import digital_lines, input_devices, task_name
-from daqd.acquisition.ni_errors import TIMED_OUT, DriverError, from_code
+from daqd.acquisition.lock import digital_lines, hold_serial, input_devices, task_name
+from daqd.acquisition.ni_errors import TIMED_OUT, DriverError, from_code, from_rpc_status
 from daqd.acquisition.ni_link import Link
+from daqd.acquisition.working_folder import in_root_folder
 from daqd.config.ni import ChannelSettings
 from daqd.config.settings import Settings
 from daqd.errors import ConfigError
 from daqd.signals import DriverFlag, Samples, Stream
+
+# The package looks for `.env` in the working folder and above it, and fails where one is closed to the user.
+with in_root_folder():
+    import nidaqmx
+    from nidaqmx import constants, errors
+    from nidaqmx.stream_readers import AnalogMultiChannelReader
+    from nidaqmx.stream_writers import DigitalMultiChannelWriter
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +33,8 @@ BLOCK_S = 0.2
 TIMEOUT_S = 0.5
 BUFFER_S = 20
 WARNING_INTERVAL_S = 600
+ROUNDING = 1e-9
+"""Share by which a fitted range stays inside the device's, since the driver turns it back into volts."""
 FLAG_PROPERTIES: dict[DriverFlag, str] = {
     "clipping": "overloaded_chans",
     "open": "open_current_loop_chans",
@@ -38,9 +45,9 @@ FLAG_PROPERTIES: dict[DriverFlag, str] = {
 class _Task:
     """A task on a connection of its own, so that nothing outlasts a rebuild."""
 
-    def __init__(self, settings: Settings, resource: str) -> None:
+    def __init__(self, settings: Settings, resources: Sequence[str]) -> None:
         _WarningLog.install()
-        self._settings, self._name = settings, task_name(settings, resource)
+        self._settings, self._resources, self._name = settings, resources, task_name(settings, resources[0])
         self._link = Link(settings.ni) if settings.ni.server else None
         self._task: Any = None
 
@@ -56,12 +63,27 @@ class _Task:
     def _building(self) -> Iterator[Any]:
         try:
             with self._translated():
+                for resource in self._resources:
+                    if serial := self._device_property(resource, "serial_num"):
+                        hold_serial(serial, resource)
                 if self._link:  # A task outlives its client on the server, and keeps the device reserved.
                     nidaqmx.Task(self._name, grpc_options=self._options("AUTO")).close()
                 self._task = nidaqmx.Task(self._name, grpc_options=self._options("INITIALIZE_SERVER_SESSION"))
                 yield self._task
         except BaseException:
             self.close()
+            raise
+
+    def _device_property(self, resource: str, name: str) -> Any:
+        """None if the device does not say. Should it be absent, building the task tells why."""
+        try:
+            device = nidaqmx.system.Device(resource.partition("/")[0], grpc_options=self._options("AUTO"))
+            return getattr(device, name)
+        except (errors.DaqError, errors.DaqFunctionNotSupportedError):
+            return None
+        except errors.RpcError as error:
+            if error.rpc_code.name in ("UNIMPLEMENTED", "NOT_FOUND"):
+                return None
             raise
 
     def _options(self, behaviour: str) -> Any:
@@ -86,11 +108,7 @@ class _Task:
                 failure = DriverError("absent", failure.cause + self._devices_present(), str(error))
             raise failure from None
         except errors.RpcError as error:
-            server = f"NI gRPC Device Server at {self._settings.ni.server}"
-            if error.rpc_code.name == "UNIMPLEMENTED":
-                raise DriverError("unsupported", f"{server} is too old: 2.2 or later is needed") from None
-            remedy = "Check that it runs, listens on that address and agrees with ni.ca_file about TLS"
-            raise DriverError("transient", f"{server} cannot be reached. {remedy}", str(error)) from None
+            raise from_rpc_status(error.rpc_code.name, str(self._settings.ni.server), str(error)) from None
 
     def _devices_present(self) -> str:
         try:
@@ -104,7 +122,7 @@ class InputTask(_Task):
     """The accelerometers, running."""
 
     def __init__(self, settings: Settings) -> None:
-        super().__init__(settings, input_devices(settings)[0])
+        super().__init__(settings, input_devices(settings))
         with self._building() as task:
             channels = [self._add(channel) for channel in settings.channels]
             buffer = round(BUFFER_S * settings.rate_hz)
@@ -156,12 +174,12 @@ class InputTask(_Task):
             return [] if flag == "clipping" else [self.stream.channels[row] for row in stillest]
 
     def _add(self, channel: ChannelSettings) -> Any:
-        ni = self._settings.ni
+        ni, range_g = self._settings.ni, self._fitted_range_g(channel)
         added = self._task.ai_channels.add_ai_accel_chan(
             channel.physical,
             terminal_config=constants.TerminalConfiguration[ni.terminal.upper()],
-            min_val=-channel.range_g,
-            max_val=channel.range_g,
+            min_val=-range_g,
+            max_val=range_g,
             units=constants.AccelUnits.G,
             sensitivity=channel.sensitivity_mv_g,
             sensitivity_units=constants.AccelSensitivityUnits.MILLIVOLTS_PER_G,
@@ -174,6 +192,12 @@ class InputTask(_Task):
                 "setting", f"{channel.physical} has no adjustable low-pass: set ni.lowpass_hz to null"
             )
         return added
+
+    def _fitted_range_g(self, channel: ChannelSettings) -> float:
+        """The range asked for, or all that the device's voltage range gives with this sensor."""
+        ranges_v = self._device_property(channel.physical or "", "ai_voltage_rngs") or [math.inf]
+        widest_g = 1000 * max(ranges_v) / channel.sensitivity_mv_g
+        return channel.range_g if channel.range_g <= widest_g else widest_g * (1 - ROUNDING)
 
     def _set(self, channel: Any, name: str, value: object) -> bool:
         """False if the device has no such property."""
@@ -201,7 +225,7 @@ class OutputTask(_Task):
 
     def __init__(self, settings: Settings) -> None:
         lines = digital_lines(settings)
-        super().__init__(settings, lines[0])
+        super().__init__(settings, lines)
         with self._building() as task:
             for line in lines:
                 task.do_channels.add_do_chan(line)

@@ -13,7 +13,7 @@ from daqd.errors import ConfigError
 DEADLINE_S = 2.5
 SET_UP_DEADLINE_S = 20.0
 """For calls that may load the driver or program a chassis."""
-_SET_UP = ("Create", "Cfg", "Set", "Start", "GetChan", "GetTiming")
+_SET_UP = ("Create", "Cfg", "Set", "Start", "GetChan", "GetDevice", "GetSystem", "GetTiming")
 _OPTIONS = (
     ("grpc.use_local_subchannel_pool", 1),  # Else a new channel inherits the back-off of the last.
     ("grpc.enable_http_proxy", 0),

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from daqd.acquisition.lock import RigHeldError
 from daqd.acquisition.ring import Ring
 from daqd.acquisition.source import Position, Source
 from daqd.errors import UnavailableError
@@ -71,6 +72,8 @@ class Reader:
             return
         try:
             stream = self.source.open(self.position)
+        except RigHeldError:
+            raise
         except UnavailableError as error:
             self._refusal = str(error)
             self._retry_at = time.monotonic() + self._retry_s

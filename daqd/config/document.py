@@ -99,7 +99,8 @@ def _override(document: Document, override: str) -> None:
     key: Key = tuple(int(part) if re.fullmatch("[0-9]{1,6}", part) else part for part in parts)
     document.overridden.add(key)
     try:
-        structured = text.startswith(("[", "{", '"', "'"))
+        is_address = re.fullmatch(r"\[[0-9A-Fa-f.]*:[0-9A-Fa-f:.]*](:\d+)?", text)
+        structured = text.startswith(("[", "{", '"', "'")) and not is_address
         value = _parse(text.encode(), document, key) if structured else _plain_value(text)
         document.values = _with_value(document.values, key, value)
     except ValueError as error:

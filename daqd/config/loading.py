@@ -2,6 +2,7 @@
 
 import copy
 import difflib
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, get_args
@@ -11,6 +12,7 @@ from pydantic_core import ErrorDetails
 
 from daqd.config.checks import conflicts
 from daqd.config.document import SYSTEM_FILE, Document, Key, dotted, overridden, read_document
+from daqd.config.mqtt import PASSWORD_NAME, MqttSettings, password_credential
 from daqd.config.ni import PAPER_CHANNELS
 from daqd.config.places import STAND_INS, state_folder
 from daqd.config.settings import Settings
@@ -41,7 +43,12 @@ def load_settings(
     settings = _validated(document)
     document.raise_problems()
     settings = _with_anchored_paths(settings, (), document)
-    settings = settings.model_copy(update={"state_dir": state_folder(document, simulate)})
+    settings = settings.model_copy(
+        update={
+            "state_dir": state_folder(document, simulate),
+            "mqtt": _with_password(settings.mqtt, document),
+        }
+    )
     return _kept_apart(settings, document) if settings.source in STAND_INS else settings
 
 
@@ -59,6 +66,14 @@ def journal_path(settings: Settings) -> Path:
 
 def archive_path(settings: Settings) -> Path:
     return settings.state_dir / "waveforms"
+
+
+def _with_password(mqtt: MqttSettings, document: Document) -> MqttSettings:
+    """Outside the service there is no systemd credential, so the file behind it is read directly."""
+    if mqtt.username is None or mqtt.password_file or not document.path or password_credential():
+        return mqtt
+    beside = document.path.absolute().with_name(PASSWORD_NAME)
+    return mqtt.model_copy(update={"password_file": beside}) if os.access(beside, os.F_OK) else mqtt
 
 
 def _kept_apart(settings: Settings, document: Document) -> Settings:

@@ -1,5 +1,6 @@
 """Settings of the link to the MQTT broker."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Self
@@ -7,6 +8,14 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from daqd.config.section import Section
+
+PASSWORD_NAME = "mqtt-password"
+
+
+def password_credential() -> Path | None:
+    """The file in which systemd hands the password to the service, if it does."""
+    folder = os.environ.get("CREDENTIALS_DIRECTORY")
+    return Path(folder, PASSWORD_NAME) if folder and os.access(Path(folder, PASSWORD_NAME), os.F_OK) else None
 
 
 def _checked_host(host: str) -> str:
@@ -32,7 +41,7 @@ class MqttSettings(Section):
     username: str | None = Field(default=None, max_length=1000)
     """User to log in as."""
     password_file: Path | None = None
-    """File that holds the password; null uses the systemd credential `mqtt-password`, if there is one."""
+    """File with the password; null takes `mqtt-password` from systemd, or from beside these settings."""
     tls: bool = False
     """Encrypt the link, and check the broker's certificate and name."""
     ca_file: Path | None = None

@@ -25,7 +25,7 @@ class ChannelSettings(Section):
     sensitivity_mv_g: PositiveFloat = 100.0
     """From the sensor's calibration sheet, in mV/g."""
     range_g: float = Field(default=50.0, ge=0.001, le=100_000)
-    """Largest acceleration to measure, in g. The device may grant more."""
+    """Largest acceleration to measure, in g. The device may grant more, or only its whole voltage range."""
 
     @field_validator("physical")
     @classmethod

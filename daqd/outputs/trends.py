@@ -59,10 +59,10 @@ class Trends:
         self._next_seq = max(self._next_seq, end_seq)
 
     def axis(self, column: str = "time") -> Doubles:
-        """The `time` or `seq` of each point. It never runs backwards, whatever the host's clock did."""
+        """The `time` or `seq` of each point. Times from before the host's clock was set back give way."""
         least, greatest = self._bounds(column)
         filled = ~np.isnan(least)
-        return np.maximum.accumulate(self._points(least[filled], greatest[filled]))
+        return np.minimum.accumulate(self._points(least[filled], greatest[filled])[::-1])[::-1]
 
     def line(self, channel: str, column: str) -> Doubles:
         """The value at each point of the axis; NaN where there is none."""

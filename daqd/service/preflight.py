@@ -13,7 +13,7 @@ import numpy as np
 
 from daqd.acquisition.lines import DigitalLines
 from daqd.acquisition.lock import digital_lines, hold_rig
-from daqd.acquisition.ni import StillStartingError
+from daqd.acquisition.ni import StillStartingError, range_cautions
 from daqd.acquisition.source import Position, Source
 from daqd.config.settings import Settings
 from daqd.errors import DaqdError, UnavailableError
@@ -131,6 +131,8 @@ def _device(settings: Settings, take: Take, count: int) -> Iterator[Finding]:
         yield Finding("ok", "rate", f"{rate}, and the host's clock agrees")
     for caution in settings.ni.cautions(stream.rate_hz):
         yield Finding("warning", "filter", caution)
+    for caution in range_cautions(settings, stream):
+        yield Finding("warning", "range", caution)
 
 
 def _sensors(settings: Settings, take: Take, samples: Samples) -> Iterator[Finding]:

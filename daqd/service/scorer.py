@@ -16,8 +16,9 @@ from daqd.errors import DaqdError
 from daqd.models.classifier import Classifier
 from daqd.monitor.monitor import Monitor
 from daqd.outcome import Outcome, Run
+from daqd.outputs.words import duration
 from daqd.service.memory import return_free_memory
-from daqd.signals import Snapshot, Stream
+from daqd.signals import Block, Gap, Snapshot, Stream
 from daqd.storage.archive import Archive
 from daqd.storage.journal import Journal
 
@@ -82,7 +83,7 @@ class Scorer:
         self.write_captures()
         item = ring.read(0 if finished else PAUSE_S)
         if item is not None:
-            snapshots = opened.cutter.feed(item)
+            snapshots = self._cut(opened, item)
         elif finished:
             snapshots = opened.cutter.flush()
         else:
@@ -107,13 +108,23 @@ class Scorer:
         cutter = Cutter(stream, settings.snapshot.interval_s, self._reader.source.live, position.end_time)
         return _Opened(stream, cutter, monitor, Archive(archive_path(settings), settings, self._run, stream))
 
+    def _cut(self, opened: _Opened, item: Block | Gap) -> list[Snapshot]:
+        if isinstance(item, Block) and (step_s := item.clock_step_s):
+            message = (
+                f"The host's clock was set {'forward' if step_s > 0 else 'back'} by {duration(abs(step_s))}. "
+                "Times follow the clock, and seq keeps the order."
+            )
+            event = self._run.event(opened.monitor.position[0], item.time, "note", "warning", message)
+            self._record(self._run, Outcome(events=(event,)))
+        return opened.cutter.feed(item)
+
     def _capture(
         self, opened: _Opened, ring: Ring, reason: str, settling: Snapshot | None, written: Future[None]
     ) -> None:
         try:
             with opened.archive.capturing(reason, opened.monitor.position[0]):
                 for item in ring.drain():
-                    for snapshot in opened.cutter.feed(item):
+                    for snapshot in self._cut(opened, item):
                         self._score(opened, snapshot)
                 for unfinished in filter(None, (settling, opened.cutter.unfinished())):
                     opened.archive.keep_unfinished(opened.monitor.position[0], unfinished)

@@ -66,6 +66,6 @@ def unsupported() -> DaqmxError:
 
 def _at_least(asked: float, offered, name: str) -> float:
     for value in offered:
-        if value >= asked * (1 - 1e-9):
+        if value >= asked * (1 - 1e-12):
             return value
     raise DaqmxError(-200077, f"{name} cannot be {asked:g}; the most is {offered[-1]:g}.")

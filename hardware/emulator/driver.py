@@ -1,5 +1,6 @@
 """The emulated driver: tasks, a sample clock that runs whether or not anyone reads, and digital lines."""
 
+import secrets
 import threading
 import time
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ import numpy as np
 from daqd.config.ni import ChannelSettings
 from daqd.config.settings import Settings
 from daqd.simulator.rig import Rig
-from hardware.emulator.devices import DaqmxError, module_of, unsupported
+from hardware.emulator.devices import MODULES, PORTS, DaqmxError, module_of, unsupported
 
 INDEX_PERIOD = 2**24
 INDEX_SHIFT = 1_000
@@ -85,6 +86,8 @@ class Driver:
         self.faults: dict[str, str] = {}
         self.levels: list[tuple[int, float]] = []
         self.rate_hz = settings.rate_hz
+        self.serials = {device: secrets.randbelow(2**31) + 1 for device in (*MODULES, *PORTS)}
+        """Each emulator is a rig of its own."""
         self._settings, self._indexed, self._settling = settings, indexed, settling
         self._speed, self._seconds, self._since = speed, 0.0, time.monotonic()
 
@@ -109,7 +112,7 @@ class Driver:
     def start(self, task: Task) -> None:
         self.require_device()
         if any(other.running and other.resources & task.resources for other in self.tasks.values()):
-            raise DaqmxError(-50103, "The resource is reserved.")
+            raise DaqmxError(-200587 if task.lines else -50103, "The resource is reserved.")
         for each in task.inputs.values():
             if each.excitation_a not in (0, *(offered := module_of(each.physical).excitations_a)):
                 raise DaqmxError(

@@ -1,5 +1,6 @@
 """The server on loopback, and the faults that a test can inflict on it."""
 
+import socket
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -18,7 +19,8 @@ class Emulator:
 
     `settings` gives the simulator's scenario. `speed` is times real time; at 0 the clock moves only by
     `advance`. `indexed` replaces the vibration by each sample's number, for `sample_index`. `settling` adds
-    the sensors' bias, which takes some 8 s to die away after each start.
+    the sensors' bias, which takes some 8 s to die away after each start. Like NI's server it listens only on
+    `[::1]`, unless the machine has no IPv6.
     """
 
     def __init__(
@@ -35,7 +37,11 @@ class Emulator:
         self._driver = Driver(settings, speed, indexed, settling)
         self._servicer = Servicer(self._driver)
         self._credentials, self._server = credentials, None
-        self.address = f"127.0.0.1:{port}"
+        self.host, self.port = _loopback(), port
+
+    @property
+    def address(self) -> str:
+        return f"localhost:{self.port}"
 
     def __enter__(self):
         self.start()
@@ -50,11 +56,22 @@ class Emulator:
         self._server = grpc.server(self._workers, options=[("grpc.so_reuseport", 0)])
         add_NiDAQmxServicer_to_server(self._servicer, self._server)
         if self._credentials:
-            port = self._server.add_secure_port(self.address, self._credentials)
+            self.port = self._server.add_secure_port(f"{self.host}:{self.port}", self._credentials)
         else:
-            port = self._server.add_insecure_port(self.address)
-        self.address = f"127.0.0.1:{port}"
+            self.port = self._server.add_insecure_port(f"{self.host}:{self.port}")
         self._server.start()
+
+    @contextmanager
+    def second_route(self) -> Iterator[str]:
+        """The same rig at another address, as through a tunnel."""
+        server = grpc.server(self._workers)
+        add_NiDAQmxServicer_to_server(self._servicer, server)
+        port = server.add_insecure_port(f"{self.host}:0")
+        server.start()
+        try:
+            yield f"localhost:{port}"
+        finally:
+            server.stop(0).wait()
 
     def stop(self) -> None:
         """The server ends and its tasks with it. The lines keep their levels and the rig runs on."""
@@ -134,6 +151,14 @@ class Emulator:
         with self._changing():
             self._servicer.hung = (calls,)
 
+    def remove_driver(self) -> None:
+        """The server runs on a PC without NI-DAQmx."""
+        self._servicer.has_driver = False
+
+    def load_slowly(self, seconds: float) -> None:
+        """The next call takes this long, as the first does while the server loads the driver."""
+        self._servicer.loading_s = seconds
+
     def break_sensor(self, physical: str, fault: str = "open", listed: bool = True) -> None:
         """`open` or `short`. Only cDAQ1Mod3 raises a flag; unless `listed`, it does not say for whom."""
         with self._changing() as driver:
@@ -148,6 +173,7 @@ class Emulator:
         """Mend the device, the server and the sensors."""
         with self._changing() as driver:
             driver.absent, driver.stalled, driver.warning, self._servicer.hung = None, False, 0, ()
+            self._servicer.has_driver = True
             driver.faults.clear()
 
     @contextmanager
@@ -155,3 +181,11 @@ class Emulator:
         with self._driver.changed:
             yield self._driver
             self._driver.changed.notify_all()
+
+
+def _loopback() -> str:
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        return "127.0.0.1"
+    return "[::1]"

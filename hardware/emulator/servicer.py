@@ -1,6 +1,7 @@
 """The calls of NI gRPC Device Server that daqd makes, with errors carried as that server carries them."""
 
 import functools
+import time
 
 import grpc
 from nidaqmx._stubs import nidaqmx_pb2 as messages
@@ -11,6 +12,7 @@ from hardware.emulator.driver import Driver, Input, Task
 
 VERSION = {0x1272: 21, 0x1923: 0, 0x2F22: 0}
 TASK_NAME, CUTOFF, MAXIMUM, MINIMUM = 0x1276, 0x1803, 0x17DD, 0x17DE
+SERIAL, VOLTAGE_RANGES = 0x0632, 0x2990
 FLAGS = {0x2174: "clipping", 0x2A09: "open", 0x29E6: "short"}
 FLAG_LISTS = {0x2175: "clipping", 0x2A0A: "open", 0x29E7: "short"}
 INITIALIZE_NEW, CONTINUOUS, UNIT_G, MV_PER_G = 1, 10123, 10186, 12509
@@ -23,6 +25,10 @@ def call(method):
 
     @functools.wraps(method)
     def handle(self, request, context):
+        if not self.has_driver:
+            return context.abort(grpc.StatusCode.NOT_FOUND, "The library could not be loaded: nicaiu.dll")
+        loading_s, self.loading_s = self.loading_s, 0
+        time.sleep(loading_s)
         with self.driver.changed:
             self.driver.changed.wait_for(lambda: not method.__name__.startswith(self.hung))
             try:
@@ -45,6 +51,9 @@ class Servicer(NiDAQmxServicer):
         self.hung: tuple[str, ...] = ()
         """Calls whose names begin like this get no answer."""
         self.lists_flags = True
+        self.has_driver = True
+        self.loading_s = 0.0
+        """How long the first call takes, in which the server loads the driver."""
 
     @call
     def GetSystemInfoAttributeUInt32(self, request, _):
@@ -53,6 +62,21 @@ class Servicer(NiDAQmxServicer):
     @call
     def GetSystemInfoAttributeString(self, request, _):
         return {"value": "" if self.driver.absent else ", ".join([*MODULES, *PORTS])}
+
+    @call
+    def GetDeviceAttributeUInt32(self, request, _):
+        self.driver.require_device()
+        if request.attribute_raw != SERIAL or request.device_name not in self.driver.serials:
+            raise unsupported()
+        return {"value": self.driver.serials[request.device_name]}
+
+    @call
+    def GetDeviceAttributeDoubleArray(self, request, _):
+        self.driver.require_device()
+        if request.attribute_raw != VOLTAGE_RANGES:
+            raise unsupported()
+        ranges_v = module_of(f"{request.device_name}/ai0").ranges_v
+        return {"value": [limit for volts in ranges_v for limit in (-volts, volts)]}
 
     @call
     def GetErrorString(self, request, _):

@@ -24,6 +24,14 @@ int DAQmxGetSystemInfoAttribute(int attribute, void *value, ...) {
     return 0;
 }
 
+/* It has a range of 5 V, and no serial number. An array is first asked for with size 0. */
+int DAQmxGetDeviceAttribute(const char *device, int attribute, double *value, ...) {
+    if (attribute != 0x2990) return -200197;
+    if (ARGUMENT(unsigned, value) < 2) return 2;
+    value[0] = -5, value[1] = 5;
+    return 0;
+}
+
 int DAQmxCreateTask(const char *name, void **task) {
     if (open_tasks) return -200089;
     open_tasks = 1, channels = 0, *task = &channels;
@@ -38,7 +46,7 @@ int DAQmxCreateAIAccelChan(void *task, const char *physical, const char *name, i
                            double high, int units, double sensitivity, int sensitivity_units, int source,
                            double amperes, const char *scale) {
     if (strncmp(physical, "SC1Mod1/", 8)) return -200220;
-    if (amperes != 0.004) return -200077;
+    if (amperes != 0.004 || high * sensitivity > 5000) return -200077;
     channels++, range = high;
     return 0;
 }

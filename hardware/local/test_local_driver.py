@@ -49,6 +49,12 @@ def test_whole_and_short_reads_keep_every_sample_on_its_channel(variable):
     assert variable("open_tasks").value == 0
 
 
+def test_the_range_is_fitted_to_the_device(variable):
+    channel = {"name": "a", "physical": "SC1Mod1/ai0", "sensitivity_mv_g": 102.3}
+    with closing(ni.NiSource(Settings.model_validate({"channels": [channel]}))) as source:
+        assert opened(source).range_g == pytest.approx([5000 / 102.3])
+
+
 def test_an_overrun_is_a_gap(variable):
     with closing(ni.NiSource(Settings.model_validate({"ni": {"settle_s": 0.1}}))) as source:
         opened(source)

@@ -9,7 +9,7 @@ channels:
   - {name: ch3, physical: SC1Mod1/ai2, sensitivity_mv_g: 100, range_g: 50}
 
 ni:
-  server: 127.0.0.1:31763   # NI gRPC Device Server on the Windows PC, here through an SSH tunnel.
+  server: localhost:31763   # NI gRPC Device Server on the Windows PC, here through an SSH tunnel.
   excitation_ma: 4
   lowpass_hz: 5000          # Higher cutoffs alias at this rate.
   terminal: diff            # rse for sensors that are isolated from the machine.

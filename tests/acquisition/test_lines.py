@@ -48,6 +48,15 @@ def test_a_heartbeat_alone_and_its_recovery(emulator):
     assert emulator.lines == {BEAT: False}
 
 
+def test_lines_that_another_host_holds_are_named(emulator, monkeypatch):
+    settings = emulated(emulator, trip={"line": RUN})
+    with closing(DigitalLines(settings)) as theirs, closing(DigitalLines(settings)) as ours:
+        theirs.write(True, False)
+        monkeypatch.setattr("socket.gethostname", lambda: "another")
+        with pytest.raises(UnavailableError, match=r"digital lines are reserved.*-200587"):
+            ours.write(False, False)
+
+
 def test_a_simulation_drives_no_line(emulator):
     DigitalLines(emulated(emulator, source="simulated", trip={"line": RUN})).write(True, True)
     assert emulator.moves == []
@@ -66,6 +75,15 @@ def test_the_lock_is_on_the_device_not_the_folder_or_the_name():
             pass
     with hold_rig(rig("Mod")):
         pass
+
+
+@pytest.mark.parametrize("host", ["localhost", "[::1]", "[0:0::1]", "127.1", "[::ffff:127.0.0.1]"])
+def test_the_lock_is_on_the_server_however_it_is_written(host):
+    with hold_rig(rig("Mod", ni={"server": "127.0.0.1"})):
+        with pytest.raises(UnavailableError, match="holds Mod"), hold_rig(rig("Mod", ni={"server": host})):
+            pass
+        with hold_rig(rig("Mod", ni={"server": f"{host}:31764"})):
+            pass
 
 
 def test_the_lock_ends_with_a_killed_holder():

@@ -1,10 +1,12 @@
 """The NI source, through the real nidaqmx package, against the emulator."""
 
 import itertools
+import re
 import subprocess
 import threading
 import time
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 import grpc
 import numpy as np
@@ -12,7 +14,10 @@ import pytest
 
 from daqd.acquisition import ni, ni_driver, ni_link
 from daqd.acquisition.source import Position
+from daqd.config.loading import settings_without_file
+from daqd.config.trip import TripSettings
 from daqd.errors import ConfigError, UnavailableError
+from daqd.monitor.trip import LimitCheck
 from hardware.emulator import Emulator, sample_index
 from tests.needs import program
 from tests.outcomes import until
@@ -99,6 +104,8 @@ def test_the_default_settling_outlasts_the_bias(stack, connect):
         (lambda emulator: emulator.overrun(-12345), "-12345"),
         (Emulator.lose_device, "removed"),
         (lambda emulator: emulator.lose_device(-200835), "SCXI chassis"),
+        (lambda emulator: emulator.lose_device(-201388), "not reserved"),
+        (lambda emulator: emulator.lose_device(-201390), "network chassis is lost"),
         (Emulator.stall_device, "no samples"),
         (lambda emulator: (emulator.stop(), emulator.start()), "server"),
     ],
@@ -165,6 +172,42 @@ def test_a_silent_server_costs_one_deadline(emulator, connect, monkeypatch):
     assert len(emulator.tasks) == 1
 
 
+def test_a_server_without_a_driver_is_named_and_waited_for(emulator, connect):
+    emulator.remove_driver()
+    with pytest.raises(UnavailableError, match="answers, but has no usable NI-DAQmx"):
+        connect(emulator)
+
+
+def test_the_first_call_has_time_to_load_the_driver(emulator, connect, monkeypatch):
+    monkeypatch.setattr(ni_link, "DEADLINE_S", 0.5)
+    emulator.load_slowly(0.8)
+    assert connect(emulator)[1].channels == ("ch1", "ch2", "ch3")
+
+
+def test_the_tunnel_in_the_guide_leads_to_where_the_server_listens(emulator, connect):
+    if emulator.host != "[::1]":
+        pytest.skip("this machine has no IPv6")
+    guide = (Path(__file__).parents[2] / "hardware/README.md").read_text()
+    far_end = re.search(r"ssh -N -L '?31763:(\S+):31763", guide)[1]
+    server = settings_without_file({}, [f"ni.server={far_end}:{emulator.port}"]).ni.server
+    assert connect(emulator, ni={"server": server})[1].channels
+    with pytest.raises(UnavailableError, match=r"cannot be reached.*only on \[::1\]"):
+        connect(emulator, ni={"server": f"127.0.0.1:{emulator.port}"})
+
+
+@pytest.mark.parametrize("sensitivity_mv_g", [100, 100.1, 102.3, 110, 1_003])
+def test_a_range_past_the_voltage_range_is_fitted_and_still_trips(stack, connect, caplog, sensitivity_mv_g):
+    emulator = stack.enter_context(Emulator(speed=0))
+    channel = {"name": "a", "physical": "SC1Mod1/ai0", "sensitivity_mv_g": sensitivity_mv_g, "range_g": 50}
+    source, stream = connect(emulator, channels=[channel], trip={"peak_g": 49})
+    assert stream.range_g == pytest.approx([5000 / sensitivity_mv_g])
+    assert ("in place of the limit of 49 g" in caplog.text) == (sensitivity_mv_g > 102)
+    emulator.step_level(30)
+    emulator.advance(1)
+    limits = LimitCheck(TripSettings(peak_g=49), stream)
+    assert any(limits.check(block.samples) for block in itertools.islice(blocks(source), 4))
+
+
 def test_a_hung_start_holds_up_neither_open_nor_close(emulator, monkeypatch, stack):
     monkeypatch.setattr(ni, "OPEN_WAIT_S", 0.2)
     emulator.hang_server("StartTask")
@@ -229,7 +272,7 @@ def test_a_repeated_warning_is_logged_once(emulator, connect, caplog):
 def test_tls_with_a_client_certificate(stack, connect, tmp_path):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
     request = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=rig -addext"
-    command = [*request.split(), "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
+    command = [*request.split(), "subjectAltName=DNS:localhost", "-keyout", key, "-out", certificate]
     subprocess.run([program("openssl", "openssl"), *command], check=True, capture_output=True)
     pair = key.read_bytes(), certificate.read_bytes()
     emulator = stack.enter_context(Emulator(credentials=grpc.ssl_server_credentials([pair], pair[1], True)))

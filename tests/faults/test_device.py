@@ -64,6 +64,19 @@ def test_every_sample_is_kept_or_counted_in_a_gap(tmp_path):
     assert "source" in status["problems"]
 
 
+def test_a_second_daemon_on_another_route_to_the_rig_is_refused(tmp_path):
+    trip = "trip={rms_g: 4, line: Dev1/port0/line7}"
+    with Emulator() as emulator, Daemon(tmp_path / "first", *on(emulator), trip) as first:
+        first.scored(1)
+        with (
+            emulator.second_route() as address,
+            Daemon(tmp_path / "second", *on(emulator), trip, f"ni.server={address}") as second,
+        ):
+            assert second.wait(30) == 69
+        assert "another daqd process holds SC1Mod1" in second.log()
+        assert (len(emulator.reads), [move.level for move in emulator.moves]) == (1, [True])
+
+
 def slow_disk(switch, sync_s):
     """Once the file `switch` exists, each sync of a file takes this long."""
     return f"""

@@ -1,7 +1,8 @@
 """Threads that hang or die, and a clock that jumps."""
 
 import time
-from itertools import pairwise
+from datetime import datetime
+from itertools import groupby
 
 import pytest
 
@@ -51,7 +52,7 @@ def test_a_dead_thread_ends_the_process_and_drops_the_line(tmp_path):
     assert "ZeroDivisionError" in daemon.log()
 
 
-def test_order_ids_and_pings_hold_when_the_clock_is_stepped(tmp_path):
+def test_times_follow_a_stepped_clock_while_order_ids_and_pings_hold(tmp_path):
     hours = tmp_path / "hours"
     hours.mkdir()
     fault = f"""
@@ -61,14 +62,20 @@ grpc._channel.time = types.SimpleNamespace(**vars(time))  # Its C core reads the
 time.time = lambda: true_time() + 3600 * sum(map(int, os.listdir({str(hours)!r})))
 """
     with Emulator() as emulator, Daemon(tmp_path, *on(emulator), fault=fault) as daemon:
-        for step in ("24", "-48"):
+        for step in ("8760", "-8760"):
             daemon.scored(2)
             (hours / step).touch()
             daemon.pinged(2)
         assert daemon.scored(2).stop() == 0
+        (hours / "-1").touch()
         daemon.start().scored(2)
     results = daemon.results("ch1")
     assert [result["seq"] for result in results] == list(range(len(results)))
     assert len({result["id"] for result in results}) == len(results)
-    assert all(before["time"] <= after["time"] for before, after in pairwise(results))
-    assert results[0]["time"][:10] < results[-1]["time"][:10]
+    ahead_s = [datetime.fromisoformat(result["time"]).timestamp() - time.time() for result in results]
+    assert [hours for hours, _ in groupby(round(each / 3600) for each in ahead_s)] == [0, 8760, 0, -1]
+    steps = [event.message for event in daemon.events("note") if event.level == "warning"]
+    assert ["set forward" in message for message in steps] == [True, False, False]
+    (gap,) = daemon.events("gap")
+    assert 0 < gap.duration_s < 60
+    assert "only the least" in gap.message

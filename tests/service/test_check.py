@@ -97,6 +97,12 @@ def test_a_wrong_rate_a_risky_filter_and_a_small_disk_are_warnings(run, emulator
     assert (code, set(found)) == (0, {"rate", "filter", "disk"})
 
 
+def test_a_range_that_had_to_be_fitted_is_a_warning(run):
+    code, found = run("channels.1.sensitivity_mv_g=102.3")
+    assert (code, list(found)) == (0, ["range"])
+    assert "ch2 clips at 48.88 g" in found["range"]
+
+
 def test_a_lost_device_fails_and_its_lines_stay_low(run, emulator):
     emulator.lose_device()
     code, found = run("--lines")

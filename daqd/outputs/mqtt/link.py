@@ -3,21 +3,19 @@
 Each connection gets a fresh client, so paho queues and resends nothing and packet ids never outlive it.
 """
 
-import os
 import selectors
 import socket
 import ssl
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from paho.mqtt.client import MQTT_LOG_ERR, Client, MQTTMessage, MQTTv5, MQTTv311
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from daqd.config.mqtt import MqttSettings
+from daqd.config.mqtt import MqttSettings, password_credential
 from daqd.errors import UnavailableError
 
 CONNECT_S = 5.0
@@ -200,15 +198,15 @@ def connect(settings: MqttSettings, client_id: str) -> Link:
 
 def _password(settings: MqttSettings) -> bytes | None:
     """Read at each login, so that a corrected file needs no restart."""
-    credentials = os.environ.get("CREDENTIALS_DIRECTORY", "")
-    path = settings.password_file or Path(credentials, "mqtt-password")
+    path = settings.password_file or password_credential()
+    if path is None:
+        return None
     try:
-        if not (settings.password_file or (credentials and path.exists())):
-            return None
         with path.open(encoding="utf-8-sig") as file:
             return file.readline(10_000).rstrip("\n").encode()
     except OSError as error:
-        raise LinkError(f"cannot read the password file {path}: {error.strerror}") from error
+        remedy = ". Give it the group daqd and the mode 640" * isinstance(error, PermissionError)
+        raise LinkError(f"cannot read the password file {path}: {error.strerror}{remedy}") from error
     except UnicodeError:
         raise LinkError(f"the password file {path} is not UTF-8 text") from None
 
