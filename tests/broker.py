@@ -43,7 +43,7 @@ class Listener:
                 self._offset += len(line)
                 topic, payload = line.decode().split(" ", 1)
                 if topic != READY_TOPIC:
-                    self._heard.append((topic, json.loads(payload)))
+                    self._heard.append((topic, json.loads(payload.replace("(null)", "null"))))
         return list(self._heard)
 
     def payloads(self, suffix):

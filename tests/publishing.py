@@ -8,7 +8,7 @@ from tests.outcomes import CHANNELS, RUN, START, outcome, until
 
 
 def settings_for(port, rig=RUN.rig, **mqtt):
-    return Settings(rig=rig, mqtt={"host": "127.0.0.1", "port": port} | mqtt)
+    return Settings(rig=rig, mqtt={"host": "127.0.0.1", "port": port, "messages_per_s": 2000} | mqtt)
 
 
 class Station:

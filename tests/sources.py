@@ -2,8 +2,7 @@
 
 import time
 
-from daqd.acquisition.ni import StillStartingError
-from daqd.acquisition.source import Position
+from daqd.acquisition.source import Position, StillStartingError
 from daqd.config.settings import Settings
 
 PATIENCE_S = 45

@@ -10,7 +10,7 @@ from itertools import chain
 from daqd.acquisition.clock import STEP_S, SampleClock
 from daqd.acquisition.ni_driver import InputTask
 from daqd.acquisition.ni_errors import DriverError
-from daqd.acquisition.source import Position
+from daqd.acquisition.source import Position, StillStartingError
 from daqd.config.settings import Settings
 from daqd.errors import ConfigError, UnavailableError
 from daqd.signals import Block, DriverFlag, Gap, Samples, Stream
@@ -26,10 +26,6 @@ STABLE_S = 5.0
 HARDWARE_FAILURES = 5
 LOCAL_FAILURES = 20
 """A driver in our own process can go stale in a way that only a new process mends."""
-
-
-class StillStartingError(UnavailableError):
-    """The task is still being built. Another `open` goes on waiting for it."""
 
 
 class NiSource:

@@ -1,6 +1,5 @@
 """The work of the reader thread: read, check the trip limits, copy into the ring. Nothing else."""
 
-import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -8,7 +7,7 @@ from dataclasses import replace
 
 from daqd.acquisition.lock import RigHeldError
 from daqd.acquisition.ring import Ring
-from daqd.acquisition.source import Position, Source
+from daqd.acquisition.source import Position, Source, StillStartingError
 from daqd.errors import UnavailableError
 from daqd.signals import Block, Stream
 
@@ -29,7 +28,7 @@ class Reader:
         self.finished = False
         """True once nothing more will be written to the ring."""
         self.last_sample_time: float | None = None
-        self._due = math.inf
+        self._due = time.monotonic() + FIRST_SILENCE_S
         self._check = check
         self._refusal: str | None = None
         self._retry_s = FIRST_RETRY_S
@@ -40,6 +39,11 @@ class Reader:
     def starved(self) -> bool:
         """True while a live source's samples are overdue."""
         return self.source.live and time.monotonic() > self._due
+
+    @property
+    def absent(self) -> bool:
+        """True while a live source has refused to open for some seconds, or is overdue in starting."""
+        return self.opened is None and self.starved
 
     @property
     def problem(self) -> str | None:
@@ -76,6 +80,8 @@ class Reader:
             raise
         except UnavailableError as error:
             self._refusal = str(error)
+            if not isinstance(error, StillStartingError):
+                self._due = min(self._due, time.monotonic() + SILENCE_S)
             self._retry_at = time.monotonic() + self._retry_s
             self._retry_s = min(2 * self._retry_s, LAST_RETRY_S)
             return

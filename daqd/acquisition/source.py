@@ -3,7 +3,12 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+from daqd.errors import UnavailableError
 from daqd.signals import Block, Stream
+
+
+class StillStartingError(UnavailableError):
+    """The device is still being set up. Another `open` goes on waiting for it."""
 
 
 @dataclass(frozen=True)

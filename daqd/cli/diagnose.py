@@ -41,7 +41,7 @@ def diagnose(
     from daqd.diagnosis import finding as diagnosis
 
     geometry = diagnosis.checked_machine(rpm, bearing, has_model=model is not None)
-    check_report(report)
+    check_report(report, *files)
     classifier = None
     if model:
         from daqd.training.modelfile import load_model

@@ -59,13 +59,13 @@ def export(
     settings = load_settings(config, overrides, simulate)
     selection = Selection(History(journal_path(settings)), run, *times)
     if what is What.waveforms:
-        from daqd.outputs.destination import replacing_file
+        from daqd.outputs.destination import WAVEFORMS, replacing_file
         from daqd.recordings.writers import write_csv, write_tdms
 
         if output is None:
             raise InputError("waveforms need a file: add --output waveforms.tdms, or waveforms.csv")
         waveforms = progress(selection.waveforms(archive_path(settings)), "Exporting")
-        with replacing_file(output) as partial:
+        with replacing_file(output, WAVEFORMS[form]) as partial:
             count = (write_tdms if form is Format.tdms else write_csv)(partial, waveforms)
     else:
         payloads = selection.results() if what is What.results else selection.events()

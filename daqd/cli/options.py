@@ -5,8 +5,6 @@ from typing import Annotated
 
 from typer import Option
 
-from daqd.errors import InputError
-
 Config = Annotated[
     Path | None,
     Option(
@@ -46,7 +44,9 @@ Until = Annotated[
 ]
 
 
-def check_report(report: Path | None) -> None:
-    """Refuse a report that has nowhere to go before the work, not after it."""
-    if report and not report.absolute().parent.is_dir():
-        raise InputError(f"cannot write {report}: there is no folder {report.parent}")
+def check_report(report: Path | None, *inputs: Path) -> None:
+    """Refuse a report that cannot go where it is sent before the work, not after it."""
+    if report:
+        from daqd.outputs.destination import REPORT, check_destination
+
+        check_destination(report, REPORT, inputs)

@@ -61,7 +61,7 @@ def replay(
     from daqd.outcome import Run
     from daqd.recordings.life import open_life
 
-    check_report(report)
+    check_report(report, path)
     life = open_life(path, rate, channels, interval)
     given: dict[str, dict[str, Any]] = {
         "baseline": {"snapshots": baseline},

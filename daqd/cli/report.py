@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from daqd.cli.options import Config, Features, Overrides, Simulate
+from daqd.cli.options import Config, Features, Overrides, Simulate, check_report
 
 
 def report(
@@ -29,6 +29,7 @@ def report(
     from daqd.config.loading import archive_path, journal_path, load_settings
     from daqd.storage.history import History
 
+    check_report(output)
     settings = load_settings(config, overrides, simulate)
     history = History(journal_path(settings))
     name = history.run(run).name

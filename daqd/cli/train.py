@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from daqd.cli import recipe_options as options
-from daqd.errors import InputError
 
 if TYPE_CHECKING:
     from daqd.models.trained import Model
@@ -28,10 +27,10 @@ def train(
 
     Example: daqd train records.csv --method hhmm --output rig.model
     """
-    if output.is_dir() or not output.absolute().parent.is_dir():
-        raise InputError(f"cannot write {output}: --output must name a file in a folder that exists")
-    if output.resolve() == manifest.resolve():
-        raise InputError("--output would overwrite the manifest")
+    from daqd.outputs.destination import MODEL, check_destination
+
+    check_destination(output, MODEL, [manifest])
+
     from daqd.training.modelfile import save_model
     from daqd.training.train import train
 

@@ -54,8 +54,8 @@ class MqttSettings(Section):
     """Client id; null derives one from the rig, the computer and the state folder."""
     keepalive_s: int = Field(default=20, ge=1, le=600)
     """Seconds without an answer after which the broker counts as gone."""
-    messages_per_s: float = Field(default=2000.0, ge=1)
-    """Pace of a backlog. Lower it for slow subscribers, whose queue in the broker would overflow."""
+    messages_per_s: float | None = Field(default=None, ge=1)
+    """Pace of a backlog. Null means 100, or twice the rate at which results are made if that is more."""
     home_assistant: bool = False
     """Announce the rig to Home Assistant."""
 

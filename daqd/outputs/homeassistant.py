@@ -32,7 +32,7 @@ def _problem(condition: str) -> dict[str, object]:
     return {"platform": "binary_sensor", "device_class": "problem", "value_template": template}
 
 
-def discovery(settings: Settings, channels: Sequence[str]) -> tuple[str, bytes]:
+def discovery(settings: Settings, channels: Sequence[str], removed: Sequence[str] = ()) -> tuple[str, bytes]:
     """Topic and payload. Sensors read `latest`, since Home Assistant dates a value by its arrival."""
     root, device = f"{settings.mqtt.prefix}/{settings.rig}", f"daqd_{_identifier(settings.rig)}"
     status = {"state_topic": f"{root}/status"}
@@ -40,7 +40,7 @@ def discovery(settings: Settings, channels: Sequence[str]) -> tuple[str, bytes]:
         "trip": _problem("value_json.get('trip')") | status | {"name": "Trip"},
         "daemon": _problem("value_json.get('problems')") | status | {"name": "Daemon"},
     }
-    for channel in channels:
+    for channel in (*channels, *removed):
         key = _identifier(channel)
         latest = {
             "state_topic": f"{root}/{channel}/latest",
@@ -57,10 +57,16 @@ def discovery(settings: Settings, channels: Sequence[str]) -> tuple[str, bytes]:
                 "state_class": "measurement",
             }
             components[f"{key}_{field}"] = _value(field) | latest | details
+    entities = {key: entity | {"unique_id": f"{device}_{key}"} for key, entity in components.items()}
+    gone = [f"{root}/{channel}/latest" for channel in removed]
+    # An entity that is given with nothing but its platform is deleted.
+    entities |= {
+        key: {"platform": it["platform"]} for key, it in entities.items() if it["state_topic"] in gone
+    }
     config = {
         "device": {"identifiers": [device], "name": settings.rig, "model": "daqd"},
         "origin": {"name": "daqd", "sw_version": __version__},
         "availability": [{"topic": f"{root}/status", "value_template": "{{ value_json.state }}"}],
-        "components": {key: entity | {"unique_id": f"{device}_{key}"} for key, entity in components.items()},
+        "components": entities,
     }
     return f"homeassistant/device/{device}/config", json.dumps(config, separators=(",", ":")).encode()

@@ -10,8 +10,9 @@ from prometheus_client.registry import Collector
 from daqd.payloads import STAGE_CODES, Status
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
-_PARTS = ("source", "mqtt", "journal", "archive")
-"""Listed even when well, so that an alert has a series to watch."""
+# These are listed even at 0: an alert needs a series to watch, and `increase()` a value to start from.
+_PARTS = ("source", "lines", "trip", "journal", "archive", "mqtt", "web", "control")
+_LOSSES = ("samples", "results", "events", "unsent", "waveforms", "whole_waveforms", "damaged_waveforms")
 
 
 @dataclass
@@ -43,7 +44,7 @@ class _StatusCollector(Collector):
             problems.add_metric([status.rig, part], float(part in status.problems))
         yield problems
         losses = CounterMetricFamily("daqd_lost", "What was lost since the start.", labels=["rig", "kind"])
-        for kind, count in sorted(status.losses.items()):
+        for kind, count in sorted((dict.fromkeys(_LOSSES, 0) | status.losses).items()):
             losses.add_metric([status.rig, kind], count)
         yield losses
 

@@ -191,6 +191,10 @@ def blaming(path: Path) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+    except MemoryError:
+        raise InputError(
+            f"{path}: there is not enough memory to load it. Save it as TDMS, WAV or .npy"
+        ) from None
     except Exception as error:
         reason = getattr(error, "strerror", None) or f"it is damaged, or not what its name says ({error})"
         raise InputError(f"{path}: {reason}") from error

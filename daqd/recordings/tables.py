@@ -1,17 +1,23 @@
 """Delimited text as people save it: any usual delimiter, title rows, blank rows and decimal commas."""
 
 import csv
-import io
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
+from typing import TextIO
 
 from daqd.errors import InputError
 
 DELIMITERS = "\t;|,"
 LARGEST_TABLE_MB = 64
+MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 100_000, 1_000, 2_000_000
+LONGEST_LINE = 200_000
+MOST_LINES = 1_100_000
+"""Blank ones included: a spreadsheet may save all of its 1,048,576 rows."""
 
+_NOT_TEXT = "it is not UTF-8 text. Save it as CSV UTF-8, or in a format of docs/files.md"
 _NUMBER = re.compile(r"[+-]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?|nan|inf(?:inity)?)", re.I | re.ASCII)
 
 
@@ -25,7 +31,7 @@ class Row:
 
 def decode(data: bytes) -> str:
     if b"\0" in data:
-        raise InputError("it is not UTF-8 text. Save it as CSV UTF-8, or in a format of docs/files.md")
+        raise InputError(_NOT_TEXT)
     return data.decode("utf-8-sig", errors="replace")
 
 
@@ -56,30 +62,49 @@ def read_rows(path: Path, required: Collection[str]) -> list[Row]:
     try:
         if path.stat().st_size > LARGEST_TABLE_MB << 20:
             raise InputError(f"it is larger than {LARGEST_TABLE_MB} MB")
-        return _rows(io.StringIO(decode(path.read_bytes()), newline=None).readlines(), required)
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            return _rows(_lines(file), required)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from error
 
 
-def _rows(lines: list[str], required: Collection[str]) -> list[Row]:
+def _lines(file: TextIO) -> Iterator[str]:
+    for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE + 1), ""), 1):
+        if "\0" in line:
+            raise InputError(_NOT_TEXT)
+        if len(line) > LONGEST_LINE:
+            raise InputError(f"line {number} is longer than the limit of {LONGEST_LINE:,} characters")
+        if number > MOST_LINES:
+            raise InputError(f"it has more than the limit of {MOST_LINES:,} lines")
+        yield line
+
+
+def _rows(lines: Iterator[str], required: Collection[str]) -> list[Row]:
     start, delimiter, titles = _header(lines, required)
-    rows = []
-    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
+    columns = {title: number for number, title in enumerate(titles)}
+    if len(columns) > MOST_COLUMNS:
+        raise InputError(f"it has {len(titles):,} columns, more than the limit of {MOST_COLUMNS:,}")
+    most_rows = min(MOST_ROWS, MOST_CELLS // len(columns))
+    rows: list[Row] = []
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     for record in reader:
-        cells = [cell.strip() for cell in record]
+        if not "".join(record).strip():
+            continue
         line = start + reader.line_num
-        if any(cells[len(titles) :]):
-            raise InputError(f"line {line} has {len(cells)} cells, but the header has {len(titles)}")
-        if any(cells):
-            rows.append(Row(line, dict(zip(titles, cells + [""] * len(titles), strict=False))))
+        if "".join(record[len(titles) :]).strip():
+            raise InputError(f"line {line} has {len(record)} cells, but the header has {len(titles)}")
+        if len(rows) == most_rows:
+            raise InputError(f"it has more than the limit of {most_rows:,} rows of {len(columns):,} columns")
+        cells = {title: record[at].strip() if at < len(record) else "" for title, at in columns.items()}
+        rows.append(Row(line, cells))
     return rows
 
 
-def _header(lines: list[str], required: Collection[str]) -> tuple[int, str, list[str]]:
+def _header(lines: Iterator[str], required: Collection[str]) -> tuple[int, str, list[str]]:
     fewest_missing = list(required)
-    for number, line in enumerate(lines[:100], 1):
+    for number, line in enumerate(islice(lines, 100), 1):
         for delimiter in DELIMITERS:
             titles = ["_".join(cell.lower().split()) for cell in split(line.rstrip("\n"), delimiter)]
             missing = [title for title in required if title not in titles]

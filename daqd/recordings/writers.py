@@ -12,10 +12,14 @@ from daqd.recordings.contents import spans
 from daqd.recordings.quantised import as_codes
 from daqd.signals import Snapshot, Stream
 
+RAW_DATA = 0xFFFF_FFFF
+"""As the input of a scale: the stored values, rather than the output of another scale."""
+
 
 def tdms_channels(group: str, stream: Stream, snapshot: Snapshot, packed: bool = False) -> list[Any]:
     """One channel each, with the properties from which LabVIEW and npTDMS build a waveform in g."""
     from nptdms import ChannelObject
+    from nptdms.types import Uint32
 
     channels = []
     for name, signal in zip(stream.channels, snapshot.samples, strict=True):
@@ -25,12 +29,15 @@ def tdms_channels(group: str, stream: Stream, snapshot: Snapshot, packed: bool =
             "wf_start_offset": 0.0,
             "wf_increment": 1 / stream.rate_hz,
             "wf_samples": len(signal),
+            "wf_xname": "Time",
+            "wf_xunit_string": "s",
         }
         if codes := packed and as_codes(signal):
             properties |= {
                 "NI_Scaling_Status": "unscaled",
                 "NI_Number_Of_Scales": 1,
                 "NI_Scale[0]_Scale_Type": "Linear",
+                "NI_Scale[0]_Linear_Input_Source": Uint32(RAW_DATA),
                 "NI_Scale[0]_Linear_Slope": codes.slope,
                 "NI_Scale[0]_Linear_Y_Intercept": codes.intercept,
             }

@@ -41,7 +41,7 @@ class Commands:
     def _status(self) -> dict[str, Any]:
         daemon, settings = self._daemon, self._daemon.settings
         return daemon.status().model_dump(mode="json") | {
-            "channels": [result.model_dump(mode="json") for result in daemon.journal.latest.values()],
+            "channels": [result.model_dump(mode="json") for result in daemon.results().values()],
             "events": [
                 event.model_dump(mode="json") for event in daemon.journal.open_events()[-EVENTS_LISTED:]
             ],

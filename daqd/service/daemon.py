@@ -15,7 +15,7 @@ from daqd.outputs.metrics import render
 from daqd.outputs.mqtt import Publisher
 from daqd.outputs.web import WebServer
 from daqd.outputs.words import SOURCE_LABELS
-from daqd.payloads import Event, Status
+from daqd.payloads import Event, Result, Status
 from daqd.service.commands import Commands
 from daqd.service.control import ControlServer
 from daqd.service.inbox import Inbox
@@ -45,7 +45,7 @@ class Daemon:
         self.latch = Latch(settings.state_dir)
         self.trip = Trip(settings.trip, self.latch.load(), lambda it: inbox.post(partial(self._tripped, it)))
         self.journal = Journal(journal_path(settings))
-        self.publisher = Publisher(settings, self.journal, self.status)
+        self.publisher = Publisher(settings, self.journal, self.status, self.results)
         self.web = WebServer(
             settings,
             self.status,
@@ -95,6 +95,10 @@ class Daemon:
             if worker.running and time.monotonic() - worker.progressed > HUNG_S:
                 problems[worker.name] = f"this thread has made no progress for over {HUNG_S:.0f} s"
         return current_status(self.settings, self.pipeline, self.journal, self.trip.reason, problems)
+
+    def results(self) -> dict[str, Result]:
+        """From memory, for any thread: what stands for each channel now."""
+        return self.pipeline.scorer.results()
 
     def record(self, run: Run, outcome: Outcome) -> None:
         """For any thread."""

@@ -13,8 +13,8 @@ import numpy as np
 
 from daqd.acquisition.lines import DigitalLines
 from daqd.acquisition.lock import digital_lines, hold_rig
-from daqd.acquisition.ni import StillStartingError, range_cautions
-from daqd.acquisition.source import Position, Source
+from daqd.acquisition.ni import range_cautions
+from daqd.acquisition.source import Position, Source, StillStartingError
 from daqd.config.settings import Settings
 from daqd.errors import DaqdError, UnavailableError
 from daqd.monitor.machine import Tachometer

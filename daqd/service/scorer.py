@@ -16,7 +16,9 @@ from daqd.errors import DaqdError
 from daqd.models.classifier import Classifier
 from daqd.monitor.monitor import Monitor
 from daqd.outcome import Outcome, Run
+from daqd.outputs.latest import current_results, missing_results
 from daqd.outputs.words import duration
+from daqd.payloads import Result
 from daqd.service.memory import return_free_memory
 from daqd.signals import Block, Gap, Snapshot, Stream
 from daqd.storage.archive import Archive
@@ -55,11 +57,16 @@ class Scorer:
         self._settings, self._run, self._journal, self._reader = settings, run, journal, reader
         self._model, self._record, self._lost = model, record, lost
         self._opened: _Opened | None = None
+        self._missing: dict[str, Result] = {}
         self._captures: deque[tuple[str, Snapshot | None, Future[None]]] = deque()
 
     @property
     def archive(self) -> Archive | None:
         return self._opened.archive if self._opened else None
+
+    def results(self) -> dict[str, Result]:
+        """For any thread: what stands for each channel now."""
+        return self._missing or current_results(self._journal.latest)
 
     def capture(self, reason: str, settling: Snapshot | None = None) -> Future[None]:
         """For any thread. The future is done when `settling` and all samples so far are on the disk."""
@@ -76,6 +83,8 @@ class Scorer:
             return True
         finished = self._reader.finished
         if self._reader.opened is None:
+            if self._reader.absent and not self._missing:
+                self._report_absence()
             time.sleep(PAUSE_S / 5)
             return not finished
         stream, ring = self._reader.opened
@@ -98,13 +107,22 @@ class Scorer:
         while self._captures and self._opened and self._reader.opened:
             self._capture(self._opened, self._reader.opened[1], *self._captures.popleft())
 
+    def _report_absence(self) -> None:
+        """Without a stream there is no monitor to say that the earlier results no longer hold."""
+        now, channels = time.time(), (channel.name for channel in self._settings.channels)
+        self._missing = missing_results(self._run, channels, self._journal.latest, now)
+        message = f"No samples have come since the start, so nothing is being watched: {self._reader.problem}"
+        event = self._run.event(self._reader.position.snapshots, now, "sensor", "warning", message)
+        self._record(self._run, Outcome(events=(event,)))
+
     def _open(self, stream: Stream) -> _Opened:
         settings, position = self._settings, self._reader.position
         for note in getattr(self._reader.source, "notes", ()):  # How a recording's files are read.
             log.info("%s", note)
         state = self._journal.state(self._run)
         monitor = Monitor(settings, self._run, stream, state, self._model, lost=self._lost)
-        self._record(self._run, monitor.notices(position.end_time or time.time()))
+        own_time = None if self._reader.source.live else position.end_time
+        self._record(self._run, monitor.notices(own_time or time.time()))
         cutter = Cutter(stream, settings.snapshot.interval_s, self._reader.source.live, position.end_time)
         return _Opened(stream, cutter, monitor, Archive(archive_path(settings), settings, self._run, stream))
 
@@ -140,6 +158,7 @@ class Scorer:
         outcome = opened.monitor.step(whole)
         opened.archive.judged(seq, outcome)  # First, so that no crash leaves a warning without its capture.
         self._record(self._run, outcome)
+        self._missing = {}
         self.samples_lost += sum(gap.samples or 0 for gap in whole.gaps)
         if whole.samples.size:
             self.latest = opened.stream, whole

@@ -16,7 +16,9 @@ from daqd.storage.durable import write_atomically
 
 FORMAT = "daqd model"
 VERSION = 1
-LARGEST_MB = 256
+LARGEST_MB = 64
+MOST_VALUES = 2_000_000
+"""Parsed, a value takes up to 50 times its size in the file. A model has about 11 for each of its records."""
 
 
 def save_model(model: Model, path: str | PathLike[str]) -> None:
@@ -42,6 +44,8 @@ def load_model(path: str | PathLike[str]) -> Model:
 
 
 def _parsed(data: bytes) -> Model:
+    if sum(map(data.count, (b",", b"[", b"{"))) > MOST_VALUES:
+        raise InputError(f"it holds more than {MOST_VALUES:,} values, so it is not a model")
     try:
         document = json.loads(data)
     except (ValueError, RecursionError) as error:

@@ -1,7 +1,9 @@
 """The emulated rig, through the real nidaqmx package, with a device that fails."""
 
+import json
 from datetime import datetime
 from itertools import pairwise
+from urllib.request import urlopen
 
 import numpy as np
 import pytest
@@ -62,6 +64,37 @@ def test_every_sample_is_kept_or_counted_in_a_gap(tmp_path):
     since = datetime.fromisoformat(status["no_data_since"])
     assert abs((since - gaps[1].time).total_seconds()) < 0.01
     assert "source" in status["problems"]
+
+
+def test_what_is_shown_never_outlives_its_device_its_run_or_its_channel(tmp_path):
+    def latest(channel="ch1"):
+        return broker.retained(f"daqd/rig/{channel}/latest")
+
+    with Broker() as broker, Emulator() as emulator:
+        settings = *on(emulator), *to(broker), "web={host: 127.0.0.1, port: 0}"
+        with Daemon(tmp_path, *settings) as daemon:
+            daemon.until(lambda: latest("ch3") and latest()["sensor"] == "ok")
+            assert daemon.stop() == 0
+            daemon.overrides.append("channels=[{name: ch1, physical: SC1Mod1/ai0}]")
+            emulator.lose_device()
+            daemon.start().ready()
+            (event,) = daemon.until(lambda: [e for e in daemon.events("sensor") if e.level == "warning"], 20)
+            assert "device was removed" in event.message
+            daemon.until(lambda: latest("ch3") is None)
+            daemon.until(lambda: latest()["seq"] == daemon.history.run().snapshots)
+            assert (latest()["sensor"], latest()["stage"], latest()["health"]) == ("missing", "unknown", None)
+            assert [result["sensor"] for result in daemon.status()["channels"]] == ["missing"]
+
+            emulator.restore()
+            daemon.until(lambda: latest()["sensor"] == "ok")
+            with urlopen(daemon.status()["url"] + "api/now") as page:
+                assert [tile["name"] for tile in json.load(page)["channels"]] == ["ch1"]
+            assert [result["channel"] for result in daemon.status()["channels"]] == ["ch1"]
+
+            emulator.lose_device()
+            daemon.ask("new-run", text="second")
+            daemon.until(lambda: latest()["run"] == "second", patience_s=20)
+            assert (latest()["sensor"], latest("ch2")) == ("missing", None)
 
 
 def test_a_second_daemon_on_another_route_to_the_rig_is_refused(tmp_path):

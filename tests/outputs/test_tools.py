@@ -86,10 +86,14 @@ def test_promtool_accepts_the_metrics():
 
 def test_the_metrics_say_what_the_status_says_and_are_documented():
     families = text_string_to_metric_families(render(STATUS).decode())
-    values = {(s.name, s.labels.get("part")): s.value for family in families for s in family.samples}
+    values = {
+        (s.name, s.labels.get("part") or s.labels.get("kind")): s.value
+        for family in families
+        for s in family.samples
+    }
     assert values["daqd_backlog_messages", None] == 7
     assert values["daqd_last_sample_timestamp_seconds", None] == START
-    assert values["daqd_lost_total", None] == 5
+    assert [values["daqd_lost_total", kind] for kind in ("samples", "results", "waveforms")] == [5, 0, 0]
     assert (values["daqd_problem", "mqtt"], values["daqd_problem", 'odd "part"\n']) == (0, 1)
     assert [name for name, _ in values if f"`{name}`" not in REFERENCE] == []
 
@@ -107,6 +111,12 @@ def test_discovery_templates_read_real_payloads():
 
     values = {entity["name"]: shown(entity) for entity in components.values()}
     assert values.items() >= {"Trip": "OFF", "Daemon": "ON", "a.b damage": "ON", "a.b RMS": "0.1"}.items()
+
+
+def test_discovery_deletes_the_entities_of_a_removed_channel():
+    components = json.loads(discovery(settings_for(free_port()), ["a"], ["b"])[1])["components"]
+    assert components["b_health"] == {"platform": "sensor"}
+    assert components["a_health"]["state_topic"] == "daqd/rig/a/latest"
 
 
 def test_the_example_subscriber_prints_each_message_once(tmp_path):

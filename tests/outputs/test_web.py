@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import threading
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -60,6 +60,16 @@ def test_it_listens_on_loopback_and_leaves_no_thread(tmp_path):
         thread.join(20)
         assert not thread.is_alive()
     socket.create_server(("127.0.0.1", urlsplit(server.url).port)).close()
+
+
+def test_idle_connections_shut_nobody_out(tmp_path):
+    with serving(tmp_path) as server, ExitStack() as idle:
+        for number in range(300):
+            connection = idle.enter_context(
+                socket.create_connection(("127.0.0.1", urlsplit(server.url).port))
+            )
+            connection.sendall(b"GET / HT" * (number % 2))
+        assert [get(server, path)[0] for path in ("/metrics", "/api/now")] == [200, 200]
 
 
 def test_every_path_checks_the_host_and_sets_the_policy(tmp_path):

@@ -84,6 +84,17 @@ def test_a_waveform_is_on_disk_before_it_is_judged_and_opens_in_nptdms(tmp_path)
     )
 
 
+def test_a_packed_file_has_the_properties_that_labview_needs(tmp_path):
+    counts = np.rint(100 * snapshot(0).samples) / 64
+    archive_in(tmp_path, continuous=True).keep(0, replace(snapshot(0), samples=counts))
+    (path,) = (tmp_path / RUN.name).iterdir()
+    channel = TdmsFile.read(path)["vibration"]["x"]
+    assert (channel.properties["wf_xname"], channel.properties["wf_xunit_string"]) == ("Time", "s")
+    unsigned_32_bits = (7).to_bytes(4, "little")
+    assert b"NI_Scale[0]_Linear_Input_Source" + unsigned_32_bits + b"\xff" * 4 in path.read_bytes()
+    np.testing.assert_allclose(channel[:], counts[0], atol=1e-6)
+
+
 def test_a_warning_keeps_whole_intervals_from_before_its_onset_to_after_it(tmp_path):
     feed(archive_in(tmp_path), range(12), {2: ABNORMAL, 6: ABNORMAL, 7: ABNORMAL, 8: warning(8, onset=6)})
     assert seqs(tmp_path, "capture") == [5, 6, 7, 8, 9]

@@ -1,5 +1,6 @@
 import json
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -71,9 +72,10 @@ def test_a_manifest_from_a_spreadsheet_gives_the_same_model(daqd, manifest, tmp_
 )
 def test_a_bad_manifest_names_the_row_and_keeps_the_old_model(daqd, manifest, old, new, cause):
     manifest.write_text(manifest.read_text().replace(old, new))
-    manifest.with_name("m").write_text("old")
+    model = (Path(__file__).parents[1] / "formats/hhmm-1.model").read_text()
+    manifest.with_name("m").write_text(model)
     code, _, err = daqd("train", manifest, "-o", manifest.with_name("m"))
-    assert (code, manifest.with_name("m").read_text()) == (65, "old")
+    assert (code, manifest.with_name("m").read_text()) == (65, model)
     assert cause in err
 
 

@@ -9,7 +9,7 @@ from typing import TextIO
 
 from pydantic_core import from_json
 
-from daqd.outputs.destination import replacing_file
+from daqd.outputs.destination import TABLES, replacing_file
 from daqd.payloads import Entry
 
 _LEADING = ("time", "seq", "channel")
@@ -22,7 +22,10 @@ def write_table(path: Path | None, payloads: Iterable[bytes], kind: type[Entry],
     write = partial(_write_csv, kind=kind) if form == "csv" else _write_json_lines
     if path is None:
         return write(sys.stdout, payloads)
-    with replacing_file(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+    with (
+        replacing_file(path, TABLES[form]) as temporary,
+        temporary.open("w", encoding="utf-8", newline="") as file,
+    ):
         return write(file, payloads)
 
 

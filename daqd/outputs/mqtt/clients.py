@@ -9,7 +9,7 @@ from typing import Self
 
 from daqd.config.settings import Settings
 from daqd.errors import ConfigError
-from daqd.outputs.mqtt.limits import Pace
+from daqd.outputs.mqtt.limits import USUAL_PER_S, Pace
 from daqd.outputs.mqtt.link import CONNECT_S, Link, LinkError, connect, packet_size
 from daqd.storage.batch import Message
 
@@ -61,7 +61,7 @@ def republish(settings: Settings, messages: Iterable[Message]) -> tuple[int, Cou
     """Publish in order, nothing retained. Returns how many were accepted, and the rest by cause."""
     accepted, refused = 0, Counter[str]()
     flights: dict[int, str] = {}
-    pace = Pace(settings.mqtt.messages_per_s)
+    pace = Pace(settings.mqtt.messages_per_s or USUAL_PER_S)
 
     def settle(timeout_s: float) -> None:
         nonlocal accepted

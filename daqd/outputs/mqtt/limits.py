@@ -3,9 +3,21 @@
 import math
 import time
 
+from daqd.config.settings import Settings
+
+USUAL_PER_S = 100.0
+"""A subscriber that acknowledges only what it has stored keeps up with this, so its queue stays short."""
+FASTEST_PER_S = 2_000.0
 STRIKES = 3
 RETRY_S = 600.0
 """How long a guessed limit holds. Each test of it costs a connection."""
+
+
+def backlog_per_s(settings: Settings) -> float:
+    """The daemon's pace. By default a backlog always shrinks, however fast the results are made."""
+    speeds = {"simulated": settings.simulator.speed, "replay": math.inf}
+    made_per_s = speeds.get(settings.source, 1) * len(settings.channels) / settings.snapshot.interval_s
+    return settings.mqtt.messages_per_s or min(max(USUAL_PER_S, 2 * made_per_s), FASTEST_PER_S)
 
 
 class Pace:

@@ -10,11 +10,15 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 
 from daqd.config.settings import Settings
+from daqd.errors import InputError
+from daqd.outputs.latest import recent_channels
+from daqd.outputs.mqtt.limits import Pace, backlog_per_s
 from daqd.outputs.mqtt.link import HungUp, Link, LinkError, connect
 from daqd.outputs.mqtt.retained import Retained, brief
 from daqd.outputs.mqtt.session import Ledger, Session
-from daqd.payloads import Event, Status
+from daqd.payloads import Event, Result, Status
 from daqd.storage.batch import topic_of
+from daqd.storage.history import History
 from daqd.storage.journal import Journal
 
 log = logging.getLogger(__name__)
@@ -30,8 +34,15 @@ DRAIN_S, GOODBYE_S, STOP_S = 0.8, 1.4, 1.8
 class Publisher:
     """Delivers the journal at least once, each topic in order. No method waits for the broker but `stop`."""
 
-    def __init__(self, settings: Settings, journal: Journal, status: Callable[[], Status]) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        journal: Journal,
+        status: Callable[[], Status],
+        latest: Callable[[], dict[str, Result]] | None = None,
+    ) -> None:
         self._settings, self._journal, self._status = settings, journal, status
+        self._latest = latest or (lambda: journal.latest)
         place = zlib.crc32(f"{socket.gethostname()}:{journal.path.absolute()}".encode(errors="replace"))
         self._client_id = settings.mqtt.client_id or f"daqd-{settings.rig}-{place:08x}"
         self.problem: str | None = None
@@ -78,6 +89,8 @@ class Publisher:
             self._thread.join(STOP_S)
 
     def _run(self) -> None:
+        with suppress(InputError):  # The journal reports its own damage.
+            self._ledger.channels |= recent_channels(History(self._journal.path))
         bell, ear = socket.socketpair()
         with bell, ear:
             bell.setblocking(False)
@@ -97,7 +110,7 @@ class Publisher:
                 pause_s = min(2 * pause_s, LONGEST_PAUSE_S)
 
     def _connection(self, ear: socket.socket) -> None:
-        retained = Retained(self._settings, self._journal, self._status)
+        retained = Retained(self._settings, self._latest, self._status, self._ledger.channels)
         will = brief(retained.status.model_copy(update={"state": "offline"}))
         try:
             if not self._v5:
@@ -109,7 +122,8 @@ class Publisher:
             self._ledger.size.connection_ended(None)
             raise
         self._greet(link, retained)
-        session, polite = Session(link, self._journal, retained, self._ledger), False
+        pace = Pace(backlog_per_s(self._settings))
+        session, polite = Session(link, self._journal, retained, self._ledger, pace), False
         try:
             polite = self._serve(session, ear)
         except LinkError as error:

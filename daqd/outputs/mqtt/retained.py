@@ -5,10 +5,11 @@ from collections import deque
 from collections.abc import Callable
 
 from daqd.config.settings import Settings
+from daqd.outcome import Run
 from daqd.outputs import homeassistant
+from daqd.outputs.latest import missing_results
 from daqd.outputs.mqtt.link import Received
 from daqd.payloads import Result, Status
-from daqd.storage.journal import Journal
 
 HEARTBEAT_S = 30.0
 """The status goes out when something in it changes, and this often anyway."""
@@ -23,8 +24,15 @@ def brief(status: Status) -> bytes:
 class Retained:
     """Lives as long as one connection, so that a broker restarted empty gets everything again."""
 
-    def __init__(self, settings: Settings, journal: Journal, status: Callable[[], Status]) -> None:
-        self._settings, self._journal, self._status = settings, journal, status
+    def __init__(
+        self,
+        settings: Settings,
+        results: Callable[[], dict[str, Result]],
+        status: Callable[[], Status],
+        channels: set[str],
+    ) -> None:
+        """`channels` are those of which the broker may retain a result. The set is kept up to date."""
+        self._settings, self._results, self._status, self._channels = settings, results, status, channels
         self._root = f"{settings.mqtt.prefix}/{settings.rig}"
         self.status_topic = f"{self._root}/status"
         self.watched = [self.status_topic, *[homeassistant.BIRTH_TOPIC] * settings.mqtt.home_assistant]
@@ -36,7 +44,6 @@ class Retained:
         self._status_due = 0.0
         self._own_statuses: deque[bytes] = deque(maxlen=100)
         self._latest: dict[str, Result] = {}
-        self._announced = False
 
     def refresh(self) -> None:
         status, before = self._status(), self.status
@@ -44,16 +51,32 @@ class Retained:
         if changed or (before.backlog and not status.backlog) or time.monotonic() >= self._status_due:
             self.status, self._status_due = status, time.monotonic() + HEARTBEAT_S
             self.due[self.status_topic] = status.model_dump_json().encode()
-        latest = self._journal.latest
-        if self._settings.mqtt.home_assistant and latest:
-            if not self._announced or latest.keys() != self._latest.keys():
-                topic, payload = homeassistant.discovery(self._settings, list(latest))
+        latest = self._results() or self._before_first_result(status)
+        if latest and latest.keys() != self._latest.keys():
+            removed = sorted(self._channels - latest.keys())
+            self._channels |= latest.keys()
+            self.due |= {self._topic(channel): b"" for channel in removed}
+            if self._settings.mqtt.home_assistant:
+                topic, payload = homeassistant.discovery(self._settings, list(latest), removed)
                 self.due[topic] = payload
-            self._announced = True
         for channel, result in latest.items():
             if result is not self._latest.get(channel):
-                self.due[f"{self._root}/{channel}/latest"] = result.model_dump_json().encode()
+                self.due[self._topic(channel)] = result.model_dump_json().encode()
         self._latest = latest
+
+    def cleared(self, topic: str) -> None:
+        """The broker has accepted an empty payload, which deletes what it retained."""
+        self._channels -= {channel for channel in self._channels if self._topic(channel) == topic}
+
+    def _topic(self, channel: str) -> str:
+        return f"{self._root}/{channel}/latest"
+
+    def _before_first_result(self, status: Status) -> dict[str, Result]:
+        """What takes the place of the previous run's results until this run has its own."""
+        if any(result.run == status.run for result in self._latest.values()):
+            return self._latest
+        run = Run(status.run, status.rig, status.source)
+        return missing_results(run, sorted(self._channels), {}, time.time())
 
     def take(self, topic: str, max_payload: float) -> bytes:
         """The payload that is due, for sending. A status too large for the broker is cut to its state."""
@@ -69,7 +92,7 @@ class Retained:
 
     def again(self) -> None:
         """Make everything due at the next refresh."""
-        self._status_due, self._latest, self._announced = 0.0, {}, False
+        self._status_due, self._latest = 0.0, {}
 
     def heard(self, message: Received) -> None:
         """What arrives can only make daqd repeat itself or report a rival. It commands nothing."""

@@ -26,6 +26,8 @@ class Ledger:
     """Urgent events that were accepted, so that their turn in the journal does not repeat them."""
     accepted: list[int] = field(default_factory=list)
     """Numbers of messages that the journal has yet to mark as delivered."""
+    channels: set[str] = field(default_factory=set)
+    """Those of which the broker may retain a result."""
     size: SizeGuess = field(default_factory=SizeGuess)
 
 
@@ -38,11 +40,11 @@ class _Flight:
 
 
 class Session:
-    def __init__(self, link: Link, journal: Journal, retained: Retained, ledger: Ledger) -> None:
+    def __init__(self, link: Link, journal: Journal, retained: Retained, ledger: Ledger, pace: Pace) -> None:
         self.link, self.retained = link, retained
         self._journal, self._ledger = journal, ledger
         self._prefix = f"{link.settings.prefix}/"
-        self._pace = Pace(link.settings.messages_per_s)
+        self._pace = pace
         self._flights: dict[int, _Flight] = {}
         self._queue: deque[Message] = deque()
         self._after = 0
@@ -113,6 +115,8 @@ class Session:
                 self._resting.add(flight.topic)
                 continue
             self._refusals.pop(flight.topic, None)
+            if not flight.payload:
+                self.retained.cleared(flight.topic)
             if flight.number is not None:
                 ledger.accepted.append(flight.number)
             if ledger.urgent.pop(flight.payload, None) and flight.number is None:

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 
 from daqd import __version__
 from daqd.outputs import words
-from daqd.outputs.destination import replacing_file
+from daqd.outputs.destination import REPORT, replacing_file
 
 WIDTH_INCHES = 9.0
 _STYLE: dict[Any, Any] = {
@@ -73,7 +73,10 @@ def write_document(path: Path, template: str, settings: Mapping[str, object], **
     pieces = templates.get_template(template).generate(
         content, words=words, settings=dict(_flat(settings)), versions=versions, made=datetime.now(UTC)
     )
-    with replacing_file(path) as partial, partial.open("w", encoding="utf-8", errors="replace") as file:
+    with (
+        replacing_file(path, REPORT) as partial,
+        partial.open("w", encoding="utf-8", errors="replace") as file,
+    ):
         file.writelines(pieces)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from daqd.config.settings import Settings
+from daqd.outputs.latest import current_results
 from daqd.outputs.words import SENSOR_FAULTS, SOURCE_LABELS, capital, duration, fault_name, is_named, utc
 from daqd.payloads import Result, Status
 from daqd.storage.journal import Journal
@@ -37,7 +38,7 @@ class Glance:
 
     def look(self) -> tuple[Status, dict[str, Result]]:
         """Note what has changed. Call it every second, whether or not anyone has the page open."""
-        status, results = self._status(), self._journal.latest
+        status, results = self._status(), current_results(self._journal.latest)
         self._note("sample", status.last_sample_time)
         for name, result in results.items():
             self._note(("result", name), result.id)

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+MOST_CONNECTIONS = 100
+
 
 class WebServer:
     """Serves the page from threads of its own. Nothing that goes wrong here stops the daemon."""
@@ -76,12 +78,14 @@ class WebServer:
             map=self._connections,
             sockets=[listener],
             threads=8,
+            connection_limit=2 * MOST_CONNECTIONS,  # Never reached, since it would shut everyone out.
             ident="daqd",
             max_request_header_size=65_536,
             max_request_body_size=1024,
             outbuf_overflow=16_000_000,  # Answers stay in memory, so a full disk does not stop the page.
             asyncore_use_poll=True,
         )
+        self._server.channel_class = self._admit
         self._threads = [
             threading.Thread(target=self._server.run, name="web", daemon=True),
             threading.Thread(target=self._each_second, args=[glance.look], name="web-ages", daemon=True),
@@ -100,6 +104,15 @@ class WebServer:
         self._server.trigger.pull_trigger(lambda: close_all(self._connections))
         while self._threads:
             self._threads.pop().join(timeout=0.5)
+
+    def _admit(self, server: Any, *details: Any, **options: Any) -> None:
+        """Take a new connection. At the limit, the one that has been idle longest makes room for it."""
+        from waitress.channel import HTTPChannel
+
+        others = server.active_channels.values()
+        if len(others) >= MOST_CONNECTIONS:
+            min(others, key=lambda other: (bool(other.requests), other.last_activity)).handle_close()
+        HTTPChannel(server, *details, **options)
 
     def _each_second(self, look: Callable[[], object]) -> None:
         while not self._stopping.wait(1):

@@ -10,6 +10,7 @@ from scipy.io.matlab import loadmat, matfile_version
 
 from daqd.errors import InputError
 from daqd.recordings.contents import Contents, Numbers
+from daqd.recordings.formats.matlab_size import check_size
 from daqd.recordings.formats.variables import from_variables
 
 DEEPEST = 16
@@ -17,8 +18,11 @@ DEEPEST = 16
 
 def contents(path: Path) -> Contents:
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-        if matfile_version(file)[0] == 2:
+        level, _ = matfile_version(file)
+        if level == 2:
             raise InputError("MATLAB 7.3 files are not read. In MATLAB, save it again with the option '-v7'")
+        if level == 1:
+            check_size(file)
         variables = loadmat(file)
     return from_variables(
         found

@@ -1,0 +1,50 @@
+"""What stands for each channel now, in the status, on the page and in the retained topics."""
+
+from collections.abc import Iterable, Mapping
+
+from daqd.outcome import Run
+from daqd.payloads import STAGE_CODES, Result, moment
+from daqd.storage.history import History
+
+RUNS_SEARCHED = 2
+
+
+def current_results(stored: Mapping[str, Result]) -> dict[str, Result]:
+    """Of each channel's newest result, those of the newest snapshot. The other channels were removed."""
+    newest = max((result.seq for result in stored.values()), default=0)
+    return {name: result for name, result in stored.items() if result.seq == newest}
+
+
+def missing_results(
+    run: Run, channels: Iterable[str], stored: Mapping[str, Result], time: float
+) -> dict[str, Result]:
+    """Results which say that the snapshot now due has no samples. They are shown, and never recorded."""
+    seq = max((result.seq + 1 for result in stored.values()), default=0)
+    hours = max((result.running_hours for result in stored.values()), default=0.0)
+    results = {}
+    for name in channels:
+        last = stored.get(name)
+        results[name] = Result(
+            rig=run.rig,
+            run=run.name,
+            source=run.source,
+            seq=seq,
+            time=moment(time),
+            channel=name,
+            location=last.location if last else None,
+            samples=0,
+            machine="unknown",
+            sensor="missing",
+            stage="unknown",
+            stage_code=STAGE_CODES["unknown"],
+            worst_stage=last.worst_stage if last else "unknown",
+            running_hours=hours,
+            baseline_progress=last.baseline_progress if last else 0.0,
+        ).sealed()
+    return results
+
+
+def recent_channels(history: History) -> set[str]:
+    """Those of the last two runs that have results. The broker may still retain a result of each."""
+    runs = [run for run in history.runs() if run.snapshots][-RUNS_SEARCHED:]
+    return {name for run in runs for name in history.channels(run.name)}
