@@ -129,10 +129,10 @@ def test_a_clean_stop_keeps_the_unfinished_minute(tmp_path, sync_s):
         daemon.ready().until(lambda: sum(map(len, emulator.reads)) > 40_000)
         (tmp_path / "slow").touch()
         assert daemon.stop() == 0
-    assert not sync_s or any("EXTEND_TIMEOUT_USEC" in notice for notice in daemon.notices)
     (result,) = daemon.results("ch1")
     assert result["samples"] == len(emulator.reads[0]) - round(0.2 * emulator.rate_hz)
     assert result["sensor"] == "ok"
+    assert not sync_s or any("EXTEND_TIMEOUT_USEC" in notice for notice in daemon.notices)
 
 
 def test_a_stop_that_loses_samples_says_so_and_fails(tmp_path):

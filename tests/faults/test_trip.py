@@ -1,6 +1,5 @@
 """The trip, from the emulated rig's samples to its digital lines."""
 
-import numpy as np
 import pytest
 
 from daqd.errors import DaqdError
@@ -86,7 +85,7 @@ def test_the_limits_hold_while_the_sensors_settle(tmp_path):
             with pytest.raises(DaqdError, match="the trip stays"):
                 daemon.ask("ack", trip=True)
         assert [move.level for move in moves(emulator, RUN)] == [True, False]
-    assert max(np.diff(kept.samples).std() for _, kept in daemon.waveforms().between(None, None)) > 2
+    assert max(kept.samples[0, -1280:].std() for _, kept in daemon.waveforms().between(None, None)) > 4
 
 
 def test_with_every_sensor_open_the_heartbeat_stops_and_the_line_drops(tmp_path):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-KERNEL_TESTS = ["features/test_ssa.py", "features/test_multidomain.py", "models/test_chmm.py"]
+KERNEL_TESTS = ["dsp/test_ssa.py", "dsp/test_multidomain.py", "models/test_chmm.py"]
 
 
 @pytest.mark.timeout(300)

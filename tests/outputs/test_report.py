@@ -67,7 +67,7 @@ def test_an_empty_run_and_a_bad_path(tmp_path):
         journal.start_run(Run("empty", "rig", "ni"), "{}", 0)
     write_run_report(tmp_path / "r.html", life.history, "empty", life.waveform, features=True)
     assert text_of(tmp_path / "r.html").startswith("Nothing can be concluded")
-    for path, cause in ((tmp_path / "no" / "r.html", "No such file"), (tmp_path, "is a folder")):
+    for path, cause in ((tmp_path / "no" / "r.html", "no folder"), (tmp_path, "is a folder")):
         with pytest.raises(InputError, match=cause):
             write_run_report(path, life.history, "empty", life.waveform)
 
