@@ -1,10 +1,11 @@
 """What stands for each channel now, in the status, on the page and in the retained topics."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 from daqd.outcome import Run
 from daqd.payloads import STAGE_CODES, Result, moment
-from daqd.storage.history import History
+from daqd.storage.run import list_runs
 
 RUNS_SEARCHED = 2
 
@@ -44,7 +45,7 @@ def missing_results(
     return results
 
 
-def recent_channels(history: History) -> set[str]:
+def recent_channels(state_dir: Path) -> set[str]:
     """Those of the last two runs that have results. The broker may still retain a result of each."""
-    runs = [run for run in history.runs() if run.snapshots][-RUNS_SEARCHED:]
-    return {name for run in runs for name in history.channels(run.name)}
+    runs = [run for run in list_runs(state_dir) if run.record.snapshots][-RUNS_SEARCHED:]
+    return {name for run in runs for name in run.channels()}

@@ -81,7 +81,7 @@ def test_what_is_shown_never_outlives_its_device_its_run_or_its_channel(tmp_path
             (event,) = daemon.until(lambda: [e for e in daemon.events("sensor") if e.level == "warning"], 20)
             assert "device was removed" in event.message
             daemon.until(lambda: latest("ch3") is None)
-            daemon.until(lambda: latest()["seq"] == daemon.history.run().snapshots)
+            daemon.until(lambda: latest()["seq"] == daemon.stored().record.snapshots)
             assert (latest()["sensor"], latest()["stage"], latest()["health"]) == ("missing", "unknown", None)
             assert [result["sensor"] for result in daemon.status()["channels"]] == ["missing"]
 

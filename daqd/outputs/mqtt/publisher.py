@@ -18,7 +18,6 @@ from daqd.outputs.mqtt.retained import Retained, brief
 from daqd.outputs.mqtt.session import Ledger, Session
 from daqd.payloads import Event, Result, Status
 from daqd.storage.batch import topic_of
-from daqd.storage.history import History
 from daqd.storage.journal import Journal
 
 log = logging.getLogger(__name__)
@@ -90,7 +89,7 @@ class Publisher:
 
     def _run(self) -> None:
         with suppress(InputError):  # The journal reports its own damage.
-            self._ledger.channels |= recent_channels(History(self._journal.path))
+            self._ledger.channels |= recent_channels(self._journal.path.parent)
         bell, ear = socket.socketpair()
         with bell, ear:
             bell.setblocking(False)
