@@ -2,8 +2,7 @@
 
 import time
 
-from daqd.acquisition.ni import StillStartingError
-from daqd.acquisition.source import Position
+from daqd.acquisition.source import Position, StillStartingError
 from daqd.config.settings import Settings
 
 PATIENCE_S = 45
@@ -31,6 +30,6 @@ def blocks(source):
             block = source.read()
         except EOFError:
             return
-        if block:
+        if block and not block.settling:
             yield block
             deadline = time.monotonic() + PATIENCE_S

@@ -45,9 +45,16 @@ class Cutter:
             return []
         self._reported_missing = True
         done = [self._close_part()] if self._filled else []
-        if self._end_time is None:
-            self._end_time = now
+        self._end_time = min(self._end_time or now, now)  # It is ahead after the host's clock was set back.
         return [*done, self._close_part()]
+
+    def unfinished(self) -> Snapshot | None:
+        """The samples so far of the snapshot in progress, which goes on."""
+        if not (self._filled or self._pieces):
+            return None
+        samples = np.concatenate(self._pieces or [self._samples[:, : self._filled]], axis=1)
+        period_s = samples.shape[1] / self._stream.rate_hz
+        return Snapshot(samples, self._time, period_s, tuple(self._gaps), dict(self._flags))
 
     def _fill(self, block: Block) -> list[Snapshot]:
         done = []

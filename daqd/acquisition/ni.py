@@ -1,14 +1,16 @@
-"""NI-DAQmx as a source: it drops the settling time, rebuilds a failed task and says what was lost."""
+"""NI-DAQmx as a source: it marks the settling time, rebuilds a failed task and says what was lost."""
 
 import logging
 import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import Future, wait
+from itertools import chain
 
-from daqd.acquisition.clock import SampleClock
+from daqd.acquisition.clock import STEP_S, SampleClock
 from daqd.acquisition.ni_driver import InputTask
 from daqd.acquisition.ni_errors import DriverError
-from daqd.acquisition.source import Position
+from daqd.acquisition.source import Position, StillStartingError
 from daqd.config.settings import Settings
 from daqd.errors import ConfigError, UnavailableError
 from daqd.signals import Block, DriverFlag, Gap, Samples, Stream
@@ -26,10 +28,6 @@ LOCAL_FAILURES = 20
 """A driver in our own process can go stale in a way that only a new process mends."""
 
 
-class StillStartingError(UnavailableError):
-    """The task is still being built. Another `open` goes on waiting for it."""
-
-
 class NiSource:
     """The caller holds `hold_rig`. Tasks are built in a thread, since a chassis may take many seconds."""
 
@@ -38,12 +36,15 @@ class NiSource:
     def __init__(self, settings: Settings) -> None:
         self.problem: str | None = None
         self._settings = settings
+        self._began = time.monotonic()
         self._task: InputTask | None = None
         self._building: Future[InputTask] | None = None
         self._closing = threading.Event()
         self._failures = self._empty_reads = self._count = self._flags_due = 0
         self._outage: tuple[float, str] | None = None
         """When the samples stopped, and why."""
+        self._first_settled: Block | None = None
+        """The rest of the read in which the settling time ended."""
 
     def open(self, position: Position) -> Stream:
         try:
@@ -58,16 +59,21 @@ class NiSource:
             if isinstance(error, DriverError) and error.kind in ("setting", "unsupported"):
                 raise ConfigError(self.problem) from None
             raise
-        for caution in self._settings.ni.cautions(self._settings.rate_hz):
+        for caution in chain(
+            self._settings.ni.cautions(self._settings.rate_hz), range_cautions(self._settings, task.stream)
+        ):
             log.warning("%s", caution)
         self._stream = task.stream
-        self._clock = SampleClock(task.stream.rate_hz, position.end_time)
+        self._clock = SampleClock(task.stream.rate_hz)
         self._outage = None if position.end_time is None else (position.end_time, "daqd was not acquiring")
         self._adopt(task)
         return task.stream
 
     def read(self) -> Block | None:
         """Raises `UnavailableError` when only a new process can help."""
+        if block := self._first_settled:
+            self._first_settled = None
+            return block
         try:
             if self._task is not None:
                 return self._block(self._task)
@@ -95,19 +101,30 @@ class NiSource:
         unsettled = round(self._settings.ni.settle_s * rate_hz) - self._count
         self._count += samples.shape[1]
         flags = self._flags(task, samples)
-        samples = samples[:, max(unsettled, 0) :]
         if not samples.size:
             return None
-        if -unsettled > STABLE_S * rate_hz:
-            self._failures = 0
-        stamp, lost = self._clock.stamp(samples.shape[1])
+        if unsettled <= 0:
+            if -unsettled > STABLE_S * rate_hz:
+                self._failures = 0
+            # A flag is latched, so the first one read may stem from the settling.
+            return self._settled(samples, flags if unsettled else {})
+        if unsettled < samples.shape[1]:
+            self._first_settled = self._settled(samples[:, unsettled:], {})
+        return Block(samples[:, :unsettled], time.time() - samples.shape[1] / rate_hz, settling=True)
+
+    def _settled(self, samples: Samples, flags: dict[str, DriverFlag]) -> Block:
+        rate_hz = self._stream.rate_hz
+        stamp, lost, step_s = self._clock.stamp(samples.shape[1])
         gap, self.problem = None, None
         if self._outage:
             (start, cause), self._outage = self._outage, None
-            lost = lost or round((stamp - start) * rate_hz)
-            gap = Gap(start, lost / rate_hz, cause, lost) if lost else None
-        # A flag is latched, so the first one read may stem from the settling.
-        return Block(samples, stamp, gap, flags if unsettled < 0 else {})
+            if not lost and stamp - start < -STEP_S:
+                step_s, least_s = stamp - start, time.monotonic() - self._began
+                cause += ". The host's clock was set back, so this is only the least that the gap lasted"
+                gap = Gap(stamp - least_s, least_s, cause)
+            elif (lost := lost or round((stamp - start) * rate_hz)) > 0:
+                gap = Gap(start + step_s, lost / rate_hz, cause, lost)
+        return Block(samples, stamp, gap, flags, clock_step_s=step_s)
 
     def _flags(self, task: InputTask, samples: Samples) -> dict[str, DriverFlag]:
         """Asked for once a second, and once more as the settling ends."""
@@ -159,6 +176,19 @@ class NiSource:
             return None
         self._building = None
         return building.result()
+
+
+def range_cautions(settings: Settings, stream: Stream) -> Iterator[str]:
+    """For each channel that got less than its `range_g`, why, and what that means for the trip."""
+    limit_g = max(settings.trip.rms_g or 0, settings.trip.peak_g or 0)
+    for channel, range_g in zip(settings.channels, stream.range_g, strict=True):
+        if range_g and range_g < 0.999 * channel.range_g:
+            caution = (
+                f"{channel.name} clips at {range_g:.4g} g, not at {channel.range_g:g} g: at "
+                f"{channel.sensitivity_mv_g:g} mV/g, that is the device's whole voltage range"
+            )
+            trips = f". Its clipping trips the rig in place of the limit of {limit_g:g} g"
+            yield caution + trips * (limit_g >= range_g)
 
 
 def _discard(building: Future[InputTask]) -> None:

@@ -1,13 +1,13 @@
 """The work of the reader thread: read, check the trip limits, copy into the ring. Nothing else."""
 
-import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from daqd.acquisition.lock import RigHeldError
 from daqd.acquisition.ring import Ring
-from daqd.acquisition.source import Position, Source
+from daqd.acquisition.source import Position, Source, StillStartingError
 from daqd.errors import UnavailableError
 from daqd.signals import Block, Stream
 
@@ -28,7 +28,7 @@ class Reader:
         self.finished = False
         """True once nothing more will be written to the ring."""
         self.last_sample_time: float | None = None
-        self._due = math.inf
+        self._due = time.monotonic() + FIRST_SILENCE_S
         self._check = check
         self._refusal: str | None = None
         self._retry_s = FIRST_RETRY_S
@@ -39,6 +39,11 @@ class Reader:
     def starved(self) -> bool:
         """True while a live source's samples are overdue."""
         return self.source.live and time.monotonic() > self._due
+
+    @property
+    def absent(self) -> bool:
+        """True while a live source has refused to open for some seconds, or is overdue in starting."""
+        return self.opened is None and self.starved
 
     @property
     def problem(self) -> str | None:
@@ -71,8 +76,12 @@ class Reader:
             return
         try:
             stream = self.source.open(self.position)
+        except RigHeldError:
+            raise
         except UnavailableError as error:
             self._refusal = str(error)
+            if not isinstance(error, StillStartingError):
+                self._due = min(self._due, time.monotonic() + SILENCE_S)
             self._retry_at = time.monotonic() + self._retry_s
             self._retry_s = min(2 * self._retry_s, LAST_RETRY_S)
             return
@@ -85,6 +94,8 @@ class Reader:
             return
         if count := block.samples.shape[1]:
             self._check(stream, block)
+            if block.settling:
+                return
             self.last_sample_time = block.time + count / stream.rate_hz
             self._due = time.monotonic() + SILENCE_S
         self._waiting.extend(_pieces(block, ring.capacity, stream.rate_hz))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from daqd.cli.options import Config, Features, Overrides, Simulate
+from daqd.cli.options import Config, Features, Overrides, Simulate, check_report
 
 
 def report(
@@ -29,6 +29,7 @@ def report(
     from daqd.config.loading import load_settings
     from daqd.storage.run import StoredRun
 
+    check_report(output)
     settings = load_settings(config, overrides, simulate)
     stored = StoredRun.open(settings.state_dir, run)
 

@@ -1,5 +1,6 @@
 """Settings of the link to the MQTT broker."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Self
@@ -7,6 +8,14 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from daqd.config.section import Section
+
+PASSWORD_NAME = "mqtt-password"
+
+
+def password_credential() -> Path | None:
+    """The file in which systemd hands the password to the service, if it does."""
+    folder = os.environ.get("CREDENTIALS_DIRECTORY")
+    return Path(folder, PASSWORD_NAME) if folder and os.access(Path(folder, PASSWORD_NAME), os.F_OK) else None
 
 
 def _checked_host(host: str) -> str:
@@ -32,7 +41,7 @@ class MqttSettings(Section):
     username: str | None = Field(default=None, max_length=1000)
     """User to log in as."""
     password_file: Path | None = None
-    """File that holds the password; null uses the systemd credential `mqtt-password`, if there is one."""
+    """File with the password; null takes `mqtt-password` from systemd, or from beside these settings."""
     tls: bool = False
     """Encrypt the link, and check the broker's certificate and name."""
     ca_file: Path | None = None
@@ -45,8 +54,8 @@ class MqttSettings(Section):
     """Client id; null derives one from the rig, the computer and the state folder."""
     keepalive_s: int = Field(default=20, ge=1, le=600)
     """Seconds without an answer after which the broker counts as gone."""
-    messages_per_s: float = Field(default=2000.0, ge=1)
-    """Pace of a backlog. Lower it for slow subscribers, whose queue in the broker would overflow."""
+    messages_per_s: float | None = Field(default=None, ge=1)
+    """Pace of a backlog. Null means 100, or twice the rate at which results are made if that is more."""
     home_assistant: bool = False
     """Announce the rig to Home Assistant."""
 

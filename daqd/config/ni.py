@@ -25,7 +25,7 @@ class ChannelSettings(Section):
     sensitivity_mv_g: PositiveFloat = 100.0
     """From the sensor's calibration sheet, in mV/g."""
     range_g: float = Field(default=50.0, ge=0.001, le=100_000)
-    """Largest acceleration to measure, in g. The device may grant more."""
+    """Largest acceleration to measure, in g. The device may grant more, or only its whole voltage range."""
 
     @field_validator("physical")
     @classmethod
@@ -54,7 +54,7 @@ class NiSettings(Section):
     terminal: Literal["default", "diff", "rse", "pseudo_diff"] = "default"
     """`diff` for sensors grounded through the machine, `rse` for isolated ones on the SCXI-1531."""
     settle_s: float = Field(default=10.0, ge=0, le=120)
-    """Seconds dropped after each start, while the sensors' bias dies away."""
+    """Seconds not scored after each start, while the sensors' bias dies away. The trip limits apply."""
 
     @field_validator("server")
     @classmethod

@@ -13,8 +13,8 @@ import numpy as np
 
 from daqd.acquisition.lines import DigitalLines
 from daqd.acquisition.lock import digital_lines, hold_rig
-from daqd.acquisition.ni import StillStartingError
-from daqd.acquisition.source import Position, Source
+from daqd.acquisition.ni import range_cautions
+from daqd.acquisition.source import Position, Source, StillStartingError
 from daqd.config.settings import Settings
 from daqd.dsp.levels import decibels
 from daqd.errors import DaqdError, UnavailableError
@@ -83,7 +83,7 @@ def _signals(settings: Settings, seconds: float) -> Iterator[Finding]:
     if not settings.trip.armed:
         yield Finding("warning", "limits", "none are set, so nothing trips. Set trip.rms_g and trip.peak_g")
     elif breach := LimitCheck(settings.trip, take.stream).check(samples):
-        yield Finding("failed", "limits", f"the daemon would trip at once: {breach[1]}")
+        yield Finding("failed", "limits", f"the daemon would trip at once: {breach.reason}")
     else:
         yield Finding("ok", "limits", "the vibration is within the trip limits")
 
@@ -103,7 +103,7 @@ def _acquire(source: Source, seconds: float, settle_s: float) -> Take:
             block = source.read()
         except EOFError:
             raise UnavailableError("the source ended before it gave enough samples") from None
-        if block is None:
+        if block is None or block.settling:
             if time.monotonic() > deadline or (count and source.problem):
                 raise UnavailableError(source.problem or "no samples came")
             continue
@@ -133,6 +133,8 @@ def _device(settings: Settings, take: Take, count: int) -> Iterator[Finding]:
         yield Finding("ok", "rate", f"{rate}, and the host's clock agrees")
     for caution in settings.ni.cautions(stream.rate_hz):
         yield Finding("warning", "filter", caution)
+    for caution in range_cautions(settings, stream):
+        yield Finding("warning", "range", caution)
 
 
 def _sensors(settings: Settings, take: Take, samples: Samples) -> Iterator[Finding]:

@@ -2,18 +2,25 @@
 
 import logging
 import time
+from collections import deque
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass
 
 from daqd.acquisition.cutter import Cutter
 from daqd.acquisition.reader import Reader
+from daqd.acquisition.ring import Ring
 from daqd.config.loading import archive_path
 from daqd.config.settings import Settings
+from daqd.errors import DaqdError
 from daqd.models.classifier import Classifier
 from daqd.monitor.monitor import Monitor
 from daqd.outcome import Outcome, Run
+from daqd.outputs.latest import current_results, missing_results
+from daqd.outputs.words import duration
+from daqd.payloads import Result
 from daqd.service.memory import return_free_memory
-from daqd.signals import Snapshot, Stream
+from daqd.signals import Block, Gap, Snapshot, Stream
 from daqd.storage.archive import Archive
 from daqd.storage.journal import Journal
 
@@ -50,10 +57,22 @@ class Scorer:
         self._settings, self._run, self._journal, self._reader = settings, run, journal, reader
         self._model, self._record, self._lost = model, record, lost
         self._opened: _Opened | None = None
+        self._missing: dict[str, Result] = {}
+        self._captures: deque[tuple[str, Snapshot | None, Future[None]]] = deque()
 
     @property
     def archive(self) -> Archive | None:
         return self._opened.archive if self._opened else None
+
+    def results(self) -> dict[str, Result]:
+        """For any thread: what stands for each channel now."""
+        return self._missing or current_results(self._journal.latest)
+
+    def capture(self, reason: str, settling: Snapshot | None = None) -> Future[None]:
+        """For any thread. The future is done when `settling` and all samples so far are on the disk."""
+        written: Future[None] = Future()
+        self._captures.append((reason, settling, written))
+        return written
 
     def step(self) -> bool:
         """Do a moment's work. False once the reader has finished and all that it read is scored."""
@@ -64,13 +83,16 @@ class Scorer:
             return True
         finished = self._reader.finished
         if self._reader.opened is None:
+            if self._reader.absent and not self._missing:
+                self._report_absence()
             time.sleep(PAUSE_S / 5)
             return not finished
         stream, ring = self._reader.opened
         opened = self._opened = self._opened or self._open(stream)
+        self.write_captures()
         item = ring.read(0 if finished else PAUSE_S)
         if item is not None:
-            snapshots = opened.cutter.feed(item)
+            snapshots = self._cut(opened, item)
         elif finished:
             snapshots = opened.cutter.flush()
         else:
@@ -80,15 +102,55 @@ class Scorer:
         self._record_archive_events(opened.archive)
         return item is not None or not finished
 
+    def write_captures(self) -> None:
+        """For the scoring thread, or for another once that has ended."""
+        while self._captures and self._opened and self._reader.opened:
+            self._capture(self._opened, self._reader.opened[1], *self._captures.popleft())
+
+    def _report_absence(self) -> None:
+        """Without a stream there is no monitor to say that the earlier results no longer hold."""
+        now, channels = time.time(), (channel.name for channel in self._settings.channels)
+        self._missing = missing_results(self._run, channels, self._journal.latest, now)
+        message = f"No samples have come since the start, so nothing is being watched: {self._reader.problem}"
+        event = self._run.event(self._reader.position.snapshots, now, "sensor", "warning", message)
+        self._record(self._run, Outcome(events=(event,)))
+
     def _open(self, stream: Stream) -> _Opened:
         settings, position = self._settings, self._reader.position
         for note in getattr(self._reader.source, "notes", ()):  # How a recording's files are read.
             log.info("%s", note)
         state = self._journal.state(self._run)
         monitor = Monitor(settings, self._run, stream, state, self._model, lost=self._lost)
-        self._record(self._run, monitor.notices(position.end_time or time.time()))
+        own_time = None if self._reader.source.live else position.end_time
+        self._record(self._run, monitor.notices(own_time or time.time()))
         cutter = Cutter(stream, settings.snapshot.interval_s, self._reader.source.live, position.end_time)
         return _Opened(stream, cutter, monitor, Archive(archive_path(settings), settings, self._run, stream))
+
+    def _cut(self, opened: _Opened, item: Block | Gap) -> list[Snapshot]:
+        if isinstance(item, Block) and (step_s := item.clock_step_s):
+            message = (
+                f"The host's clock was set {'forward' if step_s > 0 else 'back'} by {duration(abs(step_s))}. "
+                "Times follow the clock, and seq keeps the order."
+            )
+            event = self._run.event(opened.monitor.position[0], item.time, "note", "warning", message)
+            self._record(self._run, Outcome(events=(event,)))
+        return opened.cutter.feed(item)
+
+    def _capture(
+        self, opened: _Opened, ring: Ring, reason: str, settling: Snapshot | None, written: Future[None]
+    ) -> None:
+        try:
+            with opened.archive.capturing(reason, opened.monitor.position[0]):
+                for item in ring.drain():
+                    for snapshot in self._cut(opened, item):
+                        self._score(opened, snapshot)
+                for unfinished in filter(None, (settling, opened.cutter.unfinished())):
+                    opened.archive.keep_unfinished(opened.monitor.position[0], unfinished)
+        except DaqdError as error:
+            written.set_exception(error)
+        else:
+            written.set_result(None)
+        self._record_archive_events(opened.archive)
 
     def _score(self, opened: _Opened, whole: Snapshot) -> None:
         seq = opened.monitor.position[0]
@@ -96,6 +158,7 @@ class Scorer:
         outcome = opened.monitor.step(whole)
         opened.archive.judged(seq, outcome)  # First, so that no crash leaves a warning without its capture.
         self._record(self._run, outcome)
+        self._missing = {}
         self.samples_lost += sum(gap.samples or 0 for gap in whole.gaps)
         if whole.samples.size:
             self.latest = opened.stream, whole

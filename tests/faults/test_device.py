@@ -1,7 +1,9 @@
 """The emulated rig, through the real nidaqmx package, with a device that fails."""
 
+import json
 from datetime import datetime
 from itertools import pairwise
+from urllib.request import urlopen
 
 import numpy as np
 import pytest
@@ -64,13 +66,86 @@ def test_every_sample_is_kept_or_counted_in_a_gap(tmp_path):
     assert "source" in status["problems"]
 
 
-def test_a_clean_stop_keeps_the_unfinished_minute(tmp_path):
-    with Emulator() as emulator, Daemon(tmp_path, *on(emulator), "snapshot.interval_s=600") as daemon:
+def test_what_is_shown_never_outlives_its_device_its_run_or_its_channel(tmp_path):
+    def latest(channel="ch1"):
+        return broker.retained(f"daqd/rig/{channel}/latest")
+
+    with Broker() as broker, Emulator() as emulator:
+        settings = *on(emulator), *to(broker), "web={host: 127.0.0.1, port: 0}"
+        with Daemon(tmp_path, *settings) as daemon:
+            daemon.until(lambda: latest("ch3") and latest()["sensor"] == "ok")
+            assert daemon.stop() == 0
+            daemon.overrides.append("channels=[{name: ch1, physical: SC1Mod1/ai0}]")
+            emulator.lose_device()
+            daemon.start().ready()
+            (event,) = daemon.until(lambda: [e for e in daemon.events("sensor") if e.level == "warning"], 20)
+            assert "device was removed" in event.message
+            daemon.until(lambda: latest("ch3") is None)
+            daemon.until(lambda: latest()["seq"] == daemon.stored().record.snapshots)
+            assert (latest()["sensor"], latest()["stage"], latest()["health"]) == ("missing", "unknown", None)
+            assert [result["sensor"] for result in daemon.status()["channels"]] == ["missing"]
+
+            emulator.restore()
+            daemon.until(lambda: latest()["sensor"] == "ok")
+            with urlopen(daemon.status()["url"] + "api/now") as page:
+                assert [tile["name"] for tile in json.load(page)["channels"]] == ["ch1"]
+            assert [result["channel"] for result in daemon.status()["channels"]] == ["ch1"]
+
+            emulator.lose_device()
+            daemon.ask("new-run", text="second")
+            daemon.until(lambda: latest()["run"] == "second", patience_s=20)
+            assert (latest()["sensor"], latest("ch2")) == ("missing", None)
+
+
+def test_a_second_daemon_on_another_route_to_the_rig_is_refused(tmp_path):
+    trip = "trip={rms_g: 4, line: Dev1/port0/line7}"
+    with Emulator() as emulator, Daemon(tmp_path / "first", *on(emulator), trip) as first:
+        first.scored(1)
+        with (
+            emulator.second_route() as address,
+            Daemon(tmp_path / "second", *on(emulator), trip, f"ni.server={address}") as second,
+        ):
+            assert second.wait(30) == 69
+        assert "another daqd process holds SC1Mod1" in second.log()
+        assert (len(emulator.reads), [move.level for move in emulator.moves]) == (1, [True])
+
+
+def slow_disk(switch, sync_s):
+    """Once the file `switch` exists, each sync of a file takes this long."""
+    return f"""
+import os, time
+fsync = os.fsync
+os.fsync = lambda file: (time.sleep({sync_s} * os.path.exists({str(switch)!r})), fsync(file))
+"""
+
+
+@pytest.mark.parametrize("sync_s", [0, 1])
+def test_a_clean_stop_keeps_the_unfinished_minute(tmp_path, sync_s):
+    fault = slow_disk(tmp_path / "slow", sync_s)
+    with (
+        Emulator() as emulator,
+        Daemon(tmp_path, *on(emulator), "snapshot.interval_s=600", fault=fault) as daemon,
+    ):
         daemon.ready().until(lambda: sum(map(len, emulator.reads)) > 40_000)
+        (tmp_path / "slow").touch()
         assert daemon.stop() == 0
     (result,) = daemon.results("ch1")
     assert result["samples"] == len(emulator.reads[0]) - round(0.2 * emulator.rate_hz)
     assert result["sensor"] == "ok"
+    assert not sync_s or any("EXTEND_TIMEOUT_USEC" in notice for notice in daemon.notices)
+
+
+def test_a_stop_that_loses_samples_says_so_and_fails(tmp_path):
+    fault = slow_disk(tmp_path / "slow", 1e6) + "import daqd.service.pipeline as p; p.STALLED_S = 1"
+    with (
+        Emulator() as emulator,
+        Daemon(tmp_path, *on(emulator), "snapshot.interval_s=600", fault=fault) as daemon,
+    ):
+        daemon.ready().until(lambda: daemon.status()["last_sample_time"])
+        daemon.pinged(1)
+        (tmp_path / "slow").touch()
+        assert daemon.stop() == 1
+    assert "the last samples are lost" in daemon.log()
 
 
 def test_samples_that_overflow_the_ring_are_counted_exactly(tmp_path):
