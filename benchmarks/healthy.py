@@ -10,7 +10,7 @@ from benchmarks.rivals import rms_alarm
 from daqd.acquisition.simulated import snapshots
 from daqd.config.settings import Settings
 from daqd.monitor.monitor import Monitor
-from daqd.outcome import Run
+from daqd.outcome import RunKey
 
 SPEEDS_RPM = [3000, 2400, 1800]
 
@@ -26,7 +26,7 @@ def healthy_life(seed, samples, minutes=2469):
         simulator={"seed": seed, "minutes": minutes, "eventful": True, "fault": {"part": "none"}},
     )
     stream, life = snapshots(settings)
-    monitor = Monitor(settings, Run("healthy", "benchmark", "simulated"), stream)
+    monitor = Monitor(settings, RunKey("healthy", "benchmark", "simulated"), stream)
     warnings, rms_g, judged = [], [], 0
     for snapshot in life:
         outcome = monitor.step(snapshot)

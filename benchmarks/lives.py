@@ -16,12 +16,12 @@ from daqd.monitor.assess import Assessor
 from daqd.monitor.baseline import HealthModel, observations
 from daqd.monitor.extract import Extractor
 from daqd.monitor.features import frame_length
-from daqd.outcome import Run
+from daqd.outcome import RunKey
 from daqd.recordings.life import open_life
 
 with Path(__file__).with_name("lives.csv").open(newline="") as table:
     LIVES = list(csv.DictReader(table))
-RUN = Run("life", "benchmark", "replay")
+RUN = RunKey("life", "benchmark", "replay")
 
 
 def opened(row, data=None):

@@ -12,7 +12,7 @@ from benchmarks.speed_kernels import Ratio
 from daqd.acquisition.simulated import snapshots
 from daqd.config.settings import Settings
 from daqd.monitor.monitor import Monitor
-from daqd.outcome import Run
+from daqd.outcome import RunKey
 
 GRANTED_HZ = 20e6 / 781
 
@@ -26,7 +26,7 @@ def minute_s(channels):
         simulator={"fault": {"onset_minute": 4}},
     )
     stream, life = snapshots(settings)
-    monitor, times = Monitor(settings, Run("speed", "benchmark", "simulated"), stream), []
+    monitor, times = Monitor(settings, RunKey("speed", "benchmark", "simulated"), stream), []
     for snapshot in islice(life, 11):
         began = time.perf_counter()
         monitor.step(snapshot)

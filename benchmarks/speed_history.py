@@ -11,14 +11,14 @@ from pathlib import Path
 from pydantic_core import to_json
 
 from benchmarks.speed_kernels import Ratio, race
-from daqd.outcome import Outcome, Run
+from daqd.outcome import Outcome, RunKey
 from daqd.outputs.export.selection import Selection
 from daqd.outputs.export.tables import write_table
 from daqd.outputs.report.run import write_run_report
 from daqd.outputs.web.views import Views
 from daqd.payloads import Result, moment
 from daqd.storage.journal import Journal
-from daqd.storage.run import StoredRun
+from daqd.storage.run import Run
 from tests.short_life import START, ShortLife
 
 USUAL_MINUTES = 2500
@@ -50,12 +50,12 @@ def jobs(life, folder, runs_minutes):
     path, start = folder / "journal.sqlite", START
     with Journal(path, durable=False) as journal:
         for number, minutes in enumerate(runs_minutes):
-            run = Run(f"run-{number}", life.run.rig, "simulated")
+            run = RunKey(f"run-{number}", life.run.rig, "simulated")
             journal.start_run(run, life.settings.model_dump_json(), start)
             for outcome in stretched(life, run, start, minutes):
                 journal.commit(run, outcome)
             start += 60 * minutes
-    stored, watched = StoredRun.open(folder), Views(life.settings, journal, lambda: None)
+    stored, watched = Run.open(folder), Views(life.settings, journal, lambda: None)
     watched.run(run.name, None, None)
 
     def page(views):

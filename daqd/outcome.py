@@ -14,8 +14,8 @@ NEXT_SEQ = "next_seq"
 
 
 @dataclass(frozen=True)
-class Run:
-    """One bearing's life."""
+class RunKey:
+    """Names one bearing's life. `storage.run.Run` reads what is stored of it."""
 
     name: str
     rig: str

@@ -12,7 +12,7 @@ import uuid
 
 from daqd.config.loading import journal_path, load_settings
 from daqd.service.client import NotRunningError, ask
-from daqd.storage.run import StoredRun
+from daqd.storage.run import Run
 from tests.outcomes import until
 
 PATIENCE_S = 90
@@ -137,7 +137,7 @@ class Daemon:
         return self.log_path.read_text()
 
     def stored(self, run=None):
-        return StoredRun.open(self.settings.state_dir, run)
+        return Run.open(self.settings.state_dir, run)
 
     def run(self):
         return self.stored().name

@@ -6,10 +6,10 @@ from contextlib import closing
 
 import numpy as np
 
-from daqd.outcome import Outcome, Run
+from daqd.outcome import Outcome, RunKey
 from daqd.payloads import Result, moment
 
-RUN = Run("first", "rig", "simulated")
+RUN = RunKey("first", "rig", "simulated")
 CHANNELS = ("x", "y", "z")
 START = 1_700_000_000.0
 

@@ -7,10 +7,10 @@ from dataclasses import replace
 from daqd.acquisition.simulated import snapshots
 from daqd.config.loading import archive_path, journal_path, load_settings
 from daqd.monitor.monitor import Monitor
-from daqd.outcome import Run
+from daqd.outcome import RunKey
 from daqd.storage.archive import Archive
 from daqd.storage.journal import Journal
-from daqd.storage.run import StoredRun
+from daqd.storage.run import Run
 
 START = 1_772_582_400
 """2026-03-04 00:00 UTC."""
@@ -38,7 +38,7 @@ class ShortLife:
         self.config.write_text(CONFIG)
         self.settings = load_settings(self.config, overrides)
         self.journal_path = journal_path(self.settings)
-        self.run = Run(name, self.settings.rig, "simulated")
+        self.run = RunKey(name, self.settings.rig, "simulated")
         self.stream, life = snapshots(self.settings)
         self.snapshots = [
             replace(
@@ -54,7 +54,7 @@ class ShortLife:
             journal.start_run(self.run, self.settings.model_dump_json(), START)
             for outcome in self.outcomes:
                 journal.commit(self.run, outcome)
-        self.stored = StoredRun.open(self.settings.state_dir)
+        self.stored = Run.open(self.settings.state_dir)
 
     def archive(self, seqs):
         archive = Archive(archive_path(self.settings), self.settings, self.run, self.stream)

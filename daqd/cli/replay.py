@@ -26,7 +26,7 @@ from daqd.names import plain_name
 
 if TYPE_CHECKING:
     from daqd.config.settings import Settings
-    from daqd.outcome import Outcome, Run
+    from daqd.outcome import Outcome, RunKey
     from daqd.recordings.life import Life
 
 
@@ -58,7 +58,7 @@ def replay(
       daqd replay femto/Bearing1_1 --baseline 90 --report life.html
       daqd replay life.tdms --rpm 3000 --bearing 6307 --json > results.jsonl
     """
-    from daqd.outcome import Run
+    from daqd.outcome import RunKey
     from daqd.recordings.life import open_life
 
     check_report(report, path)
@@ -72,7 +72,7 @@ def replay(
     for note in life.notes:
         print(f"daqd: {note}", file=sys.stderr)
     name = path.stem if path.is_file() else path.resolve().name
-    run = Run(plain_name(name, "life"), settings.rig, life.stream.source)
+    run = RunKey(plain_name(name, "life"), settings.rig, life.stream.source)
     outcomes = _outcomes(life, settings, run, as_json)
     if as_json and not report:
         for _ in outcomes:
@@ -100,7 +100,7 @@ def _settings(life: "Life", given: dict[str, dict[str, Any]], overrides: list[st
     return settings
 
 
-def _outcomes(life: "Life", settings: "Settings", run: "Run", as_json: bool) -> "Iterator[Outcome]":
+def _outcomes(life: "Life", settings: "Settings", run: "RunKey", as_json: bool) -> "Iterator[Outcome]":
     """With `as_json`, results go to standard output as they are made, and warnings to standard error."""
     from daqd.monitor.monitor import Monitor
 

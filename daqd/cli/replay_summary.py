@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TextIO
 
 from daqd.config.settings import Settings
-from daqd.outcome import Outcome, Run
+from daqd.outcome import Outcome, RunKey
 from daqd.outputs.report.conclusion import sentence
 from daqd.outputs.report.story import Story, stories
 from daqd.outputs.words import counted
@@ -18,7 +18,7 @@ from daqd.recordings.life import Life
 from daqd.signals import Snapshot, Stream
 from daqd.storage.database import JOURNAL_FILE
 from daqd.storage.journal import Journal
-from daqd.storage.run import StoredRun
+from daqd.storage.run import Run
 
 MOST_EVENTS = 30
 
@@ -27,7 +27,7 @@ def summarise(
     outcomes: Iterable[Outcome],
     life: Life,
     settings: Settings,
-    run: Run,
+    run: RunKey,
     report: Path | None,
     features: bool,
     out: TextIO,
@@ -46,7 +46,7 @@ def summarise(
                 journal.commit(
                     run, Outcome(outcome.results, outcome.events, outcome.spectra_db, outcome.top_hz)
                 )
-        stored = StoredRun.open(Path(folder))
+        stored = Run.open(Path(folder))
         events = stored.events()
         channels = stories(stored, events)
         width = min(shutil.get_terminal_size().columns, 110)

@@ -27,11 +27,11 @@ def report(
       daqd report --simulate --features --output life.html
     """
     from daqd.config.loading import load_settings
-    from daqd.storage.run import StoredRun
+    from daqd.storage.run import Run
 
     check_report(output)
     settings = load_settings(config, overrides, simulate)
-    stored = StoredRun.open(settings.state_dir, run)
+    stored = Run.open(settings.state_dir, run)
 
     from daqd.outputs.report.run import write_run_report
 

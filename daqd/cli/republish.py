@@ -38,12 +38,12 @@ def republish(
     from daqd.outputs import mqtt
     from daqd.outputs.export.times import parse_range
     from daqd.outputs.words import counted
-    from daqd.storage.run import Span, StoredRun, list_runs
+    from daqd.storage.run import Run, Span, list_runs
 
     start, end = parse_range(since, until, datetime.now(UTC))
     span = Span(first, last, *(time.timestamp() if time else None for time in (start, end)))
     settings = load_settings(config, overrides, simulate)
-    chosen = StoredRun.open(settings.state_dir, run)
+    chosen = Run.open(settings.state_dir, run)
     runs = list_runs(settings.state_dir) if run is None and (start or end) else [chosen]
     messages = chain.from_iterable(each.messages(span) for each in runs)
     head = next(messages, None)

@@ -24,7 +24,7 @@ from daqd.monitor.scoring import Context, Scored, evidence_fields, score_channel
 from daqd.monitor.state import PROGRESS_KEY, RUN_KEY, Channel, ChannelState, Progress, RunState
 from daqd.monitor.stored import dump, load
 from daqd.monitor.windows import NO_TIME, Window
-from daqd.outcome import Run
+from daqd.outcome import RunKey
 from daqd.payloads import Event, Level, Sensor, Stage
 
 RUN_IN = Window(900, 10)
@@ -63,7 +63,9 @@ class Assessor:
     `lost` says that some of that state is known to be missing.
     """
 
-    def __init__(self, settings: Settings, run: Run, state: Mapping[str, bytes], lost: bool = False) -> None:
+    def __init__(
+        self, settings: Settings, run: RunKey, state: Mapping[str, bytes], lost: bool = False
+    ) -> None:
         self._settings, self._run, self._stored = settings, run, dict(state)
         self.progress = Progress.of(state)
         self.run_state = load(RunState, state.get(RUN_KEY)) or RunState()

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from daqd.bearings import PART_NAMES
-from daqd.outcome import Run
+from daqd.outcome import RunKey
 from daqd.payloads import Event, EventKind, Level
 
 
@@ -121,7 +121,7 @@ _SUBJECTS = {
 
 
 def make_event(
-    run: Run, seq: int, time: float, code: str, words: dict[str, Any] | None = None, **fields: Any
+    run: RunKey, seq: int, time: float, code: str, words: dict[str, Any] | None = None, **fields: Any
 ) -> Event:
     """The event with this code. A `level` among the fields replaces its usual one."""
     kind, level, template = WORDINGS[code]
@@ -171,7 +171,7 @@ def _kilohertz(hz: float | None) -> str:
 class EventLog:
     """Collects the events of one snapshot."""
 
-    def __init__(self, run: Run, seq: int, time: float) -> None:
+    def __init__(self, run: RunKey, seq: int, time: float) -> None:
         self.run, self.seq, self.time = run, seq, time
         self.events: list[Event] = []
 

@@ -11,7 +11,7 @@ from daqd.monitor.assess import Assessor
 from daqd.monitor.extract import Extractor
 from daqd.monitor.features import LEAST_SAMPLES, frame_length
 from daqd.monitor.results import results_of
-from daqd.outcome import Outcome, Run
+from daqd.outcome import Outcome, RunKey
 from daqd.signals import Snapshot, Stream
 
 
@@ -21,7 +21,7 @@ class Monitor:
     def __init__(
         self,
         settings: Settings,
-        run: Run,
+        run: RunKey,
         stream: Stream,
         state: Mapping[str, bytes] | None = None,
         model: Classifier | None = None,
@@ -40,7 +40,7 @@ class Monitor:
     def warm_up() -> None:
         """Compile the kernels, by monitoring a few snapshots of noise."""
         settings = Settings.model_validate({"baseline": {"snapshots": 3}})
-        monitor = Monitor(settings, Run("warm", "up", "replay"), Stream("replay", 25_600, ("a",), (None,)))
+        monitor = Monitor(settings, RunKey("warm", "up", "replay"), Stream("replay", 25_600, ("a",), (None,)))
         for noise in np.random.default_rng(0).standard_normal((4, 1, 32_768), np.float32):
             monitor.step(Snapshot(noise, 0, 1))
 

@@ -4,12 +4,12 @@ from typing import Any
 
 from daqd.monitor.assess import Assessment, Assessor
 from daqd.monitor.measurement import Measurement
-from daqd.outcome import Run
+from daqd.outcome import RunKey
 from daqd.payloads import STAGE_CODES, Result, moment, significant
 
 
 def results_of(
-    run: Run, measurement: Measurement, assessment: Assessment, assessor: Assessor
+    run: RunKey, measurement: Measurement, assessment: Assessment, assessor: Assessor
 ) -> tuple[Result, ...]:
     """Call it before the assessor is given the next measurement."""
     running, results = assessment.running, []

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from daqd.outcome import Run
+from daqd.outcome import RunKey
 from daqd.payloads import STAGE_CODES, Result, moment
 from daqd.storage.run import list_runs
 
@@ -17,7 +17,7 @@ def current_results(stored: Mapping[str, Result]) -> dict[str, Result]:
 
 
 def missing_results(
-    run: Run, channels: Iterable[str], stored: Mapping[str, Result], time: float
+    run: RunKey, channels: Iterable[str], stored: Mapping[str, Result], time: float
 ) -> dict[str, Result]:
     """Results which say that the snapshot now due has no samples. They are shown, and never recorded."""
     seq = max((result.seq + 1 for result in stored.values()), default=0)

@@ -7,7 +7,7 @@ import numpy as np
 
 from daqd.payloads import Event
 from daqd.signals import Doubles
-from daqd.storage.run import StoredRun
+from daqd.storage.run import Run
 
 FEATURES = tuple(f"sf{index}" for index in range(1, 11))
 BUCKETS = 1024
@@ -31,7 +31,7 @@ class Trends:
     Buckets double in width as the run grows, so memory is constant and no result is read twice.
     """
 
-    def __init__(self, run: StoredRun, first_seq: int = 0) -> None:
+    def __init__(self, run: Run, first_seq: int = 0) -> None:
         self._run = run
         self._first_seq = self._next_seq = first_seq
         self._width = 1

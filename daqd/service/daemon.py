@@ -10,7 +10,7 @@ from daqd.config.loading import journal_path
 from daqd.config.settings import Settings
 from daqd.errors import ConfigError, DaqdError, InputError
 from daqd.models.classifier import Classifier
-from daqd.outcome import Outcome, Run
+from daqd.outcome import Outcome, RunKey
 from daqd.outputs.metrics import render
 from daqd.outputs.mqtt import Publisher
 from daqd.outputs.web import WebServer
@@ -100,7 +100,7 @@ class Daemon:
         """From memory, for any thread: what stands for each channel now."""
         return self.pipeline.scorer.results()
 
-    def record(self, run: Run, outcome: Outcome) -> None:
+    def record(self, run: RunKey, outcome: Outcome) -> None:
         """For any thread."""
         self.journal.commit(run, outcome)
         self.publisher.wake()
@@ -128,7 +128,7 @@ class Daemon:
         self.publisher.wake()
         log.info("Run %s began", name)
 
-    def _pipeline(self, run: Run, lost: bool = False) -> Pipeline:
+    def _pipeline(self, run: RunKey, lost: bool = False) -> Pipeline:
         return Pipeline(self.settings, run, self.journal, self.trip, self._model, self.record, lost)
 
     def _start(self, stopping: ExitStack) -> None:

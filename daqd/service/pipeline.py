@@ -8,7 +8,7 @@ from daqd.acquisition.source import Position, Source
 from daqd.config.settings import Settings
 from daqd.models.classifier import Classifier
 from daqd.monitor.state import Progress
-from daqd.outcome import Outcome, Run
+from daqd.outcome import Outcome, RunKey
 from daqd.service.scorer import Scorer
 from daqd.service.trip import Trip
 from daqd.service.workers import Worker
@@ -38,11 +38,11 @@ class Pipeline:
     def __init__(
         self,
         settings: Settings,
-        run: Run,
+        run: RunKey,
         journal: Journal,
         trip: Trip,
         model: Classifier | None,
-        record: Callable[[Run, Outcome], None],
+        record: Callable[[RunKey, Outcome], None],
         lost: bool = False,
     ) -> None:
         self.run = run

@@ -9,7 +9,7 @@ from daqd.config.loading import archive_path, journal_path
 from daqd.config.settings import Settings
 from daqd.errors import InputError, UnavailableError
 from daqd.names import checked_name
-from daqd.outcome import Run
+from daqd.outcome import Outcome, RunKey
 from daqd.payloads import Event, EventKind, Level
 from daqd.service.folder import hold_folder
 from daqd.storage.database import moved_note
@@ -17,7 +17,7 @@ from daqd.storage.journal import Journal
 from daqd.storage.run import list_runs
 
 
-def event_now(journal: Journal, run: Run, kind: EventKind, level: Level, message: str) -> Event:
+def event_now(journal: Journal, run: RunKey, kind: EventKind, level: Level, message: str) -> Event:
     """An event between snapshots. Simulation and replay keep their own time, so it is dated by theirs."""
     newest = max(journal.latest.values(), key=lambda result: result.seq, default=None)
     when = newest.time.timestamp() if newest and run.source != "ni" else time.time()
@@ -41,9 +41,9 @@ def unused_name(settings: Settings, journal: Journal, wanted: str | None = None)
     return wanted
 
 
-def begin_run(settings: Settings, journal: Journal, name: str) -> Run:
+def begin_run(settings: Settings, journal: Journal, name: str) -> RunKey:
     """Close the current run, whose results and waveforms stay where they are, and begin the next."""
-    run, now = Run(name, settings.rig, settings.source), time.time()
+    run, now = RunKey(name, settings.rig, settings.source), time.time()
     events = [run.event(0, now, "run", "info", f"Run {name} began.")]
     if old := journal.current_run():
         events.insert(0, event_now(journal, old, "run", "info", f"Run {old.name} ended. The next is {name}."))
@@ -51,22 +51,22 @@ def begin_run(settings: Settings, journal: Journal, name: str) -> Run:
     return run
 
 
-def resume_run(settings: Settings, journal: Journal) -> Run:
+def resume_run(settings: Settings, journal: Journal) -> RunKey:
     current = journal.current_run()
     if current is None or _replays_another_life(settings, current):
         return begin_run(settings, journal, unused_name(settings, journal))
-    run = Run(current.name, settings.rig, settings.source)
+    run = RunKey(current.name, settings.rig, settings.source)
     upgrade_state(settings, journal, current)
     journal.start_run(run, settings.model_dump_json(), time.time())
     return run
 
 
-def upgrade_state(settings: Settings, journal: Journal, run: Run) -> None:
+def upgrade_state(settings: Settings, journal: Journal, run: RunKey) -> None:
     """Convert the monitor's state from an earlier format, in one transaction."""
     from daqd.monitor.migration import upgrade
 
     stored = next((each for each in list_runs(settings.state_dir) if each.name == run.name), None)
-    last_settings = stored.settings if stored else settings.model_dump(mode="json")
+    last_settings = (stored and stored.settings) or settings.model_dump(mode="json")
     if changes := upgrade(journal.state(run), last_settings, stored):
         journal.commit(run, Outcome(state=changes))
 
@@ -86,7 +86,7 @@ def begin_run_without_daemon(settings: Settings, wanted: str | None) -> dict[str
     return {"ended": old.name if old else None, "run": run.name}
 
 
-def _replays_another_life(settings: Settings, current: Run) -> bool:
+def _replays_another_life(settings: Settings, current: RunKey) -> bool:
     if settings.source != "replay":
         return False
     stored = [run.settings for run in list_runs(settings.state_dir) if run.name == current.name]

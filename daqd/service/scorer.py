@@ -15,7 +15,7 @@ from daqd.config.settings import Settings
 from daqd.errors import DaqdError
 from daqd.models.classifier import Classifier
 from daqd.monitor.monitor import Monitor
-from daqd.outcome import Outcome, Run
+from daqd.outcome import Outcome, RunKey
 from daqd.outputs.latest import current_results, missing_results
 from daqd.outputs.words import duration
 from daqd.payloads import Result
@@ -43,11 +43,11 @@ class Scorer:
     def __init__(
         self,
         settings: Settings,
-        run: Run,
+        run: RunKey,
         journal: Journal,
         reader: Reader,
         model: Classifier | None,
-        record: Callable[[Run, Outcome], None],
+        record: Callable[[RunKey, Outcome], None],
         lost: bool,
     ) -> None:
         self.warm = False

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from daqd.config.settings import Settings
 from daqd.errors import DaqdError
-from daqd.outcome import Outcome, Run
+from daqd.outcome import Outcome, RunKey
 from daqd.payloads import Event, EventKind, Level
 from daqd.recordings.archivefile import ROUTINE_SAMPLES, Kept, Kind, Label
 from daqd.signals import Samples, Snapshot, Stream
@@ -36,7 +36,7 @@ class _Held:
 class Archive:
     """For the scoring thread, apart from `problem` and `losses`. Only `capturing` raises for the disk."""
 
-    def __init__(self, folder: Path, settings: Settings, run: Run, stream: Stream) -> None:
+    def __init__(self, folder: Path, settings: Settings, run: RunKey, stream: Stream) -> None:
         self.problem: str | None = None
         self.losses: dict[str, int] = {}
         self._settings, self._run, self._stream = settings, run, stream

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
-from daqd.outcome import Outcome, Run
+from daqd.outcome import Outcome, RunKey
 from daqd.payloads import Entry, Event, Result
 from daqd.storage.schema import (
     RUN_ID,
@@ -43,7 +43,7 @@ class RunRow:
 
     id: int
     """A run that is new to the file gets at least this id, which leaves room for those that are salvaged."""
-    run: Run
+    run: RunKey
     settings_json: str
     started: float
 
@@ -53,14 +53,14 @@ class RunRow:
         name, rig, source, settings_json, started, crc = columns
         if not isinstance(started, int | float):
             return None
-        row = cls(run_id, Run(name, rig, source), settings_json, float(started))
+        row = cls(run_id, RunKey(name, rig, source), settings_json, float(started))
         return row if row.columns()[-1] == crc else None
 
     @classmethod
     def from_message(cls, run_id: int, payload: bytes) -> "RunRow":
         """What a run's first message says of it, which is everything but its settings."""
         entry = Entry.model_validate_json(payload)
-        return cls(run_id, Run(entry.run, entry.rig, entry.source), "{}", entry.time.timestamp())
+        return cls(run_id, RunKey(entry.run, entry.rig, entry.source), "{}", entry.time.timestamp())
 
     def columns(self) -> tuple[object, ...]:
         """Those after the id, ending with their checksum."""

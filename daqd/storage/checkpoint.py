@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from daqd.outcome import Run
+from daqd.outcome import RunKey
 from daqd.storage.durable import write_atomically
 from daqd.storage.schema import checksum
 
@@ -20,7 +20,7 @@ class Checkpoint(BaseModel):
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64", defer_build=True)
 
     format: Literal[1] = 1
-    run: Run
+    run: RunKey
     settings_json: str
     started: float
     baseline: dict[str, bytes]

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Self
 
 from daqd.errors import UnavailableError
-from daqd.outcome import Outcome, Run
+from daqd.outcome import Outcome, RunKey
 from daqd.payloads import Event, Result
 from daqd.storage import outbox
 from daqd.storage.batch import Batch, Message, Row, RunRow, new_row, spectrum_of
@@ -78,18 +78,18 @@ class Journal:
         """The current run's newest result, by channel."""
         return dict(self._current.latest) if self._current else {}
 
-    def current_run(self) -> Run | None:
+    def current_run(self) -> RunKey | None:
         return self._current.run if self._current else None
 
     def open_events(self) -> list[Event]:
         """The current run's warnings and alarms that nobody has acknowledged."""
         return list(self._current.open_events.values()) if self._current else []
 
-    def state(self, run: Run) -> dict[str, bytes]:
-        """The state of the current run. `StoredRun` has that of any other."""
+    def state(self, run: RunKey) -> dict[str, bytes]:
+        """The state of the current run. `Run` has that of any other."""
         return dict(self._current.state) if self._current and self._current.run.name == run.name else {}
 
-    def start_run(self, run: Run, settings_json: str, time: float, events: Sequence[Event] = ()) -> None:
+    def start_run(self, run: RunKey, settings_json: str, time: float, events: Sequence[Event] = ()) -> None:
         """Begin a run under an unused name. Given the current run's name, only note its rig and settings.
 
         A run takes the place of another only once it is on the disk, together with `events`. Otherwise this
@@ -120,7 +120,7 @@ class Journal:
             if self._refusal:
                 raise self._no_new_run(self._refusal)
 
-    def commit(self, run: Run, outcome: Outcome) -> None:
+    def commit(self, run: RunKey, outcome: Outcome) -> None:
         """Record all of the outcome in one transaction, or keep it in memory until the disk allows that."""
         with self._lock:
             self._batch.state.update({(run.name, key): value for key, value in outcome.state.items()})

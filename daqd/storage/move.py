@@ -31,7 +31,7 @@ from daqd.storage.database import (
 from daqd.storage.durable import has_room, replacing, sync, write_atomically
 from daqd.storage.migrations import migrate
 from daqd.storage.pages import PAGE_BYTES
-from daqd.storage.run import ARCHIVE_FOLDER, StoredRun, list_runs, row_from_messages
+from daqd.storage.run import ARCHIVE_FOLDER, Run, list_runs, row_from_messages
 
 _ROW_KEYS = {
     "messages": "seq, number",
@@ -62,7 +62,7 @@ def move_run(state_dir: Path, name: str, folder: Path, with_unsent: bool, is_rec
     try:
         is_listed = any(run.name == name for run in list_runs(state_dir))
         if is_listed or not (note.exists() and note.read_text() == f"{folder}\n"):
-            run = StoredRun.open(state_dir, name)
+            run = Run.open(state_dir, name)
             run_id = run.id
             _check_movable(run, with_unsent)
             _claim(folder, run)
@@ -82,12 +82,12 @@ def move_run(state_dir: Path, name: str, folder: Path, with_unsent: bool, is_rec
         ) from error
 
 
-def _check_movable(run: StoredRun, with_unsent: bool) -> None:
+def _check_movable(run: Run, with_unsent: bool) -> None:
     path = run.state_dir / JOURNAL_FILE
     checkpoint = None
     with suppress(ValueError):
         checkpoint = read_checkpoint(path)
-    if run == StoredRun.open(run.state_dir) or (checkpoint and checkpoint.run.name == run.name):
+    if run == Run.open(run.state_dir) or (checkpoint and checkpoint.run.name == run.name):
         raise InputError(
             f"{run.name} is the current run. Only one that `daqd new-run` has ended can be moved"
         )
@@ -103,7 +103,7 @@ def _check_movable(run: StoredRun, with_unsent: bool) -> None:
         )
 
 
-def _claim(folder: Path, run: StoredRun) -> None:
+def _claim(folder: Path, run: Run) -> None:
     """Mark the folder as this run's, unless an earlier attempt has."""
     if folder.is_relative_to(run.state_dir.resolve()):
         raise InputError(f"{folder} is inside the state folder. Choose one outside it, best on another disk")
@@ -122,7 +122,7 @@ def _claim(folder: Path, run: StoredRun) -> None:
     write_atomically(marker, text.encode())
 
 
-def _copy_rows(run: StoredRun, copy: Path) -> None:
+def _copy_rows(run: Run, copy: Path) -> None:
     with closing(open_to_read(run.state_dir / JOURNAL_FILE)) as source:
         with replacing(copy) as partial:
             partial.unlink(missing_ok=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from daqd.errors import ConfigError, UnavailableError
-from daqd.outcome import NEXT_SEQ, Outcome, Run
+from daqd.outcome import NEXT_SEQ, Outcome, RunKey
 from daqd.payloads import Event, Result
 from daqd.storage.batch import Batch, RunRow
 from daqd.storage.checkpoint import BASELINE_KEYS, Checkpoint, checkpoint_path, read_checkpoint, read_mark
@@ -40,7 +40,7 @@ class Current:
     open_events: dict[str, Event] = field(default_factory=dict)
 
     @property
-    def run(self) -> Run:
+    def run(self) -> RunKey:
         return self.row.run
 
     @property

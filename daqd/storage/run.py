@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from daqd.config.places import STAND_INS
 from daqd.errors import InputError
 from daqd.names import plain_name
-from daqd.outcome import Run
+from daqd.outcome import RunKey
 from daqd.payloads import Event, Result
 from daqd.storage.batch import Message, RunRow
 from daqd.storage.database import (
@@ -53,7 +53,7 @@ EVENTS = f"""
 
 
 @dataclass(frozen=True)
-class RunRecord(Run):
+class RunRecord(RunKey):
     started: float
     settings_json: str
     """The settings in force at the daemon's latest start in this run."""
@@ -90,7 +90,7 @@ def intact(rows: Iterable[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
             log.warning("Message %s of the journal is damaged, and is left out", row[0])
 
 
-def list_runs(state_dir: Path) -> "list[StoredRun]":
+def list_runs(state_dir: Path) -> "list[Run]":
     """Every run in a state folder, oldest first. A folder without a journal has none."""
     if state_dir.name in STAND_INS and state_dir.with_name(MOVED_RUN_FILE).exists():
         state_dir = state_dir.parent  # A moved run opens with or without `--simulate`.
@@ -115,7 +115,7 @@ def list_runs(state_dir: Path) -> "list[StoredRun]":
             if row:
                 fields = (row.run.name, row.run.rig, row.run.source, row.started, row.settings_json)
                 record = RunRecord(*fields, snapshots, last_time)
-                runs.append(StoredRun(state_dir, run_id, record))
+                runs.append(Run(state_dir, run_id, record))
         return runs
 
 
@@ -132,7 +132,7 @@ def _warn_once(message: str) -> None:
 
 
 @dataclass(frozen=True)
-class StoredRun:
+class Run:
     """One run in the journal and the waveform archive. It holds nothing open between calls.
 
     `record` is as it was when the run was opened. The methods read what is stored when they are called.
@@ -144,7 +144,7 @@ class StoredRun:
     record: RunRecord = field(compare=False)
 
     @staticmethod
-    def open(state_dir: Path, name: str | None = None) -> "StoredRun":
+    def open(state_dir: Path, name: str | None = None) -> "Run":
         """The run of that name, or the current one."""
         runs = list_runs(state_dir)
         if not runs:

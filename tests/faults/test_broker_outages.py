@@ -7,7 +7,7 @@ from itertools import takewhile
 import psutil
 import pytest
 
-from daqd.outcome import Outcome, Run
+from daqd.outcome import Outcome, RunKey
 from tests.broker import Broker, free_port
 from tests.disks import full_disk
 from tests.outcomes import RUN, until, warning
@@ -116,7 +116,7 @@ def test_results_are_published_live_from_a_full_disk_and_not_again_later(tmp_pat
 
 def test_twenty_rigs_share_a_broker(tmp_path):
     with Broker() as broker:
-        runs = [Run("first", f"rig{index}", "simulated") for index in range(20)]
+        runs = [RunKey("first", f"rig{index}", "simulated") for index in range(20)]
         listener = broker.listen("daqd/+/+/result")
         stations = [Station(tmp_path / run.rig, broker.port, run) for run in runs]
         for station in stations:

@@ -9,7 +9,7 @@ import threading
 import pytest
 
 from daqd.errors import UnavailableError
-from daqd.outcome import Run
+from daqd.outcome import RunKey
 from daqd.outputs.mqtt import probe
 from tests.broker import Broker
 from tests.needs import program
@@ -149,7 +149,9 @@ def test_two_daemons_with_one_name_or_id_are_told_and_both_deliver(tmp_path, rig
         listener = broker.listen()
         with Station(tmp_path / "a", broker.port, client_id=client_id) as first:
             until(lambda: broker.retained(STATUS))
-            with Station(tmp_path / "b", broker.port, Run("twin", rig, "ni"), client_id=client_id) as second:
+            with Station(
+                tmp_path / "b", broker.port, RunKey("twin", rig, "ni"), client_id=client_id
+            ) as second:
                 first.wait_for_problem(words)
                 second.wait_for_problem(words)
                 first.score(range(20), channels="x")

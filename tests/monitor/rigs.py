@@ -6,11 +6,11 @@ from scipy import signal
 from daqd.acquisition.simulated import snapshots
 from daqd.config.settings import Settings
 from daqd.monitor.monitor import Monitor
-from daqd.outcome import Run
+from daqd.outcome import RunKey
 from daqd.signals import Snapshot, Stream
 
 RATE_HZ = 25_600
-RUN = Run("run", "rig", "replay")
+RUN = RunKey("run", "rig", "replay")
 
 
 class Recorder:

@@ -3,15 +3,15 @@
 import pytest
 
 from daqd.monitor.events import make_event
-from daqd.outcome import Outcome, Run
+from daqd.outcome import Outcome, RunKey
 from daqd.outputs.report.conclusion import conclusion, remarks
 from daqd.payloads import STAGE_CODES
 from daqd.storage.journal import Journal
-from daqd.storage.run import StoredRun
+from daqd.storage.run import Run
 from tests.outcomes import START, result
 from tests.short_life import MARKUP, ShortLife
 
-RUN = Run("first", "rig", "ni")
+RUN = RunKey("first", "rig", "ni")
 NORMAL = {"stage": "normal", "fault": "none"}
 STOPPED = {"stage": "unknown", "machine": "stopped"}
 DEAD = {"stage": "unknown", "sensor": "flat"}
@@ -39,7 +39,7 @@ def concluded(tmp_path):
         with Journal(tmp_path / "journal.sqlite", durable=False) as journal:
             journal.start_run(RUN, "{}", START)
             journal.commit(RUN, Outcome(tuple(results), events))
-        return conclusion(StoredRun.open(journal.path.parent))
+        return conclusion(Run.open(journal.path.parent))
 
     return conclude
 

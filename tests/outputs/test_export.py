@@ -12,14 +12,14 @@ from typer.testing import CliRunner
 
 from daqd.cli.main import app
 from daqd.errors import InputError
-from daqd.outcome import Outcome, Run
+from daqd.outcome import Outcome, RunKey
 from daqd.outputs.export.tables import write_table
 from daqd.payloads import Result
 from daqd.storage.journal import Journal
 from tests.outcomes import result
 from tests.short_life import MARKUP, START, ShortLife
 
-LATER = Run("later", "rig", "simulated")
+LATER = RunKey("later", "rig", "simulated")
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from daqd.config.mqtt import MqttSettings
 from daqd.errors import UnavailableError
-from daqd.outcome import Outcome, Run
+from daqd.outcome import Outcome, RunKey
 from daqd.outputs.mqtt import Subscription, probe
 from tests.broker import Broker, free_port
 from tests.needs import missing
@@ -78,7 +78,7 @@ def test_status_follows_changes_and_says_offline_after_a_stop(broker, tmp_path):
 def test_a_dead_thread_shows_and_fires_the_will_of_the_current_run(broker, tmp_path):
     with Station(tmp_path, broker.port) as station:
         until(lambda: broker.retained(STATUS))
-        station.run = Run("second", "rig", "simulated")
+        station.run = RunKey("second", "rig", "simulated")
         station.publisher.wake()
         until(lambda: broker.log().count(" as daqd-rig-") == 3)
         assert station.publisher.alive

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from daqd.outcome import Run
+from daqd.outcome import RunKey
 from daqd.outputs.report.run import write_run_report
 from daqd.outputs.web import WebServer
 from daqd.payloads import Status, moment
@@ -91,7 +91,7 @@ def test_old_results_are_never_green_and_a_trip_comes_first(browser, life, serve
 
 
 def test_zoom_and_earlier_runs(browser, life, served):
-    served.journal.start_run(Run("next", life.run.rig, "ni"), "{}", time.time())
+    served.journal.start_run(RunKey("next", life.run.rig, "ni"), "{}", time.time())
     with visit(browser, served.url) as page:
         expect(page.locator("#events")).to_have_text("None so far.")
         page.locator("#runs a", has_text="life").click()

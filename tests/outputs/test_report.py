@@ -8,11 +8,11 @@ import pytest
 
 from daqd.diagnosis.finding import diagnose
 from daqd.errors import InputError
-from daqd.outcome import Run
+from daqd.outcome import RunKey
 from daqd.outputs.report.recordings import Examined, write_diagnosis_report
 from daqd.outputs.report.run import write_run_report
 from daqd.storage.journal import Journal
-from daqd.storage.run import StoredRun
+from daqd.storage.run import Run
 from tests.short_life import MARKUP, ShortLife
 
 pytestmark = pytest.mark.timeout(180)
@@ -65,8 +65,8 @@ def test_short_and_unjudged_runs(tmp_path, overrides, opening):
 def test_an_empty_run_and_a_bad_path(tmp_path):
     life = ShortLife(tmp_path, "simulator.minutes=1")
     with Journal(life.journal_path, durable=False) as journal:
-        journal.start_run(Run("empty", "rig", "ni"), "{}", 0)
-    empty = StoredRun.open(life.settings.state_dir, "empty")
+        journal.start_run(RunKey("empty", "rig", "ni"), "{}", 0)
+    empty = Run.open(life.settings.state_dir, "empty")
     write_run_report(tmp_path / "r.html", empty, life.waveform, features=True)
     assert text_of(tmp_path / "r.html").startswith("Nothing can be concluded")
     for path, cause in ((tmp_path / "no" / "r.html", "no folder"), (tmp_path, "is a folder")):

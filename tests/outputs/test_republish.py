@@ -4,14 +4,14 @@ import sys
 import pytest
 
 from daqd.config.loading import journal_path, load_settings
-from daqd.outcome import Run
+from daqd.outcome import RunKey
 from daqd.payloads import moment, rfc3339
 from daqd.storage.journal import Journal
 from tests.broker import Broker, free_port
 from tests.outcomes import RUN, START, fill, outcome, until, warning
 from tests.publishing import Station, seqs
 
-SECOND = Run("second", "rig", "simulated")
+SECOND = RunKey("second", "rig", "simulated")
 
 
 @pytest.fixture

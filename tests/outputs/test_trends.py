@@ -11,7 +11,7 @@ from daqd.outcome import Outcome
 from daqd.outputs.traces import POINTS, spectrum_trace, thinned
 from daqd.outputs.trends import BUCKETS, Trends
 from daqd.storage.journal import Journal
-from daqd.storage.run import StoredRun
+from daqd.storage.run import Run
 from tests.outcomes import RUN, START, result, warning
 
 COUNT = 5000
@@ -29,7 +29,7 @@ def run(tmp_path_factory):
     with Journal(path, durable=False) as journal:
         journal.start_run(RUN, "{}", START)
         journal.commit(RUN, Outcome(results=tuple(results)))
-    return StoredRun.open(path.parent)
+    return Run.open(path.parent)
 
 
 def trends_of(run, *ends, first=0):

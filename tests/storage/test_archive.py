@@ -15,7 +15,7 @@ from daqd.acquisition import simulated
 from daqd.config.settings import Settings
 from daqd.errors import DaqdError, InputError
 from daqd.monitor.monitor import Monitor
-from daqd.outcome import Outcome, Run
+from daqd.outcome import Outcome, RunKey
 from daqd.recordings import archivefile
 from daqd.recordings.archived import ArchivedRun
 from daqd.recordings.life import open_life
@@ -155,7 +155,7 @@ def test_a_seq_written_again_keeps_the_earlier_samples(tmp_path):
 
 
 def test_the_budget_spans_runs_and_thins_the_old_but_never_a_capture(tmp_path):
-    earlier = Run("earlier", "rig", "simulated")
+    earlier = RunKey("earlier", "rig", "simulated")
     feed(archive_in(tmp_path, earlier), range(8), {3: warning(3, onset=3)})
     archive = archive_in(tmp_path, budget_gb=34 * ROUTINE_GB)
     (event,) = feed(archive, range(70))
@@ -175,7 +175,7 @@ def test_old_continuous_intervals_are_shortened_before_any_is_lost(tmp_path):
 
 
 def test_a_budget_full_of_captures_is_reported_until_they_are_moved(tmp_path):
-    earlier = Run("earlier", "rig", "simulated")
+    earlier = RunKey("earlier", "rig", "simulated")
     feed(archive_in(tmp_path, earlier), range(3), {1: warning(1, onset=1)})
     archive = archive_in(tmp_path, budget_gb=9 * ROUTINE_GB)
     (event,) = feed(archive, range(2))
@@ -189,7 +189,7 @@ def test_a_budget_full_of_captures_is_reported_until_they_are_moved(tmp_path):
 def test_a_disk_that_something_else_fills_is_warned_of_early_and_costs_no_file(tmp_path, monkeypatch):
     disk = SimpleNamespace(total=100e9, free=10e9)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: disk)
-    earlier = Run("earlier", "rig", "simulated")
+    earlier = RunKey("earlier", "rig", "simulated")
     feed(archive_in(tmp_path, earlier), range(5))
     archive, warned_gb = archive_in(tmp_path), []
     for seq, free_gb in enumerate([10, 5, 2.9, 2.8, 1.9, 1.8, 1.1, 0.9, 0.8, 0.7]):

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from daqd.errors import ConfigError, UnavailableError
-from daqd.outcome import Outcome, Run
+from daqd.outcome import Outcome, RunKey
 from daqd.storage.journal import Journal
-from daqd.storage.run import StoredRun, list_runs
+from daqd.storage.run import Run, list_runs
 from tests.disks import full_disk, public_folder, read_only
 from tests.outcomes import RUN, START, fill, outcome, stored_backlog, warning
 
@@ -29,7 +29,7 @@ def path():
 
 
 def recorded(path):
-    return list(StoredRun.open(path.parent, RUN.name).trend("x", ["seq"])["seq"])
+    return list(Run.open(path.parent, RUN.name).trend("x", ["seq"])["seq"])
 
 
 def test_a_restart_finds_the_run_as_it_was(path):
@@ -51,13 +51,13 @@ def test_a_restart_finds_the_run_as_it_was(path):
 
 
 def test_a_new_run_starts_clean_and_the_old_one_keeps_its_backlog(path):
-    second = Run("second", "rig", "simulated")
+    second = RunKey("second", "rig", "simulated")
     with Journal(path) as journal:
         journal.commit(RUN, Outcome(events=(warning(0),)))
         journal.start_run(second, "{}", START - 5)
     with Journal(path) as journal:
         assert (journal.current_run(), journal.state(second), journal.open_events()) == (second, {}, [])
-        assert StoredRun.open(path.parent, RUN.name).state()["baseline/x"] == b"learned"
+        assert Run.open(path.parent, RUN.name).state()["baseline/x"] == b"learned"
         assert journal.backlog == 4
 
 
@@ -135,8 +135,8 @@ def test_a_full_buffer_drops_old_results_but_no_event_or_state(path):
         fill(journal, [10])
         assert journal.backlog == stored_backlog(path)
     assert recorded(path) == [0, 6, 7, 8, 9, 10]
-    assert StoredRun.open(path.parent, RUN.name).state()["baseline/y"] == b"new"
-    events = StoredRun.open(path.parent, RUN.name).events()
+    assert Run.open(path.parent, RUN.name).state()["baseline/y"] == b"new"
+    events = Run.open(path.parent, RUN.name).events()
     assert events[0] == warning(1)
     assert "lost: 15 results" in events[-1].message
 
@@ -155,7 +155,7 @@ def test_a_new_run_that_cannot_be_recorded_is_refused_and_no_seq_returns(path):
         with full_disk():
             fill(journal, [1, 2])
             with pytest.raises(UnavailableError, match="no run was begun"):
-                journal.start_run(Run("second", "rig", "simulated"), "{}", START)
+                journal.start_run(RunKey("second", "rig", "simulated"), "{}", START)
             assert journal.current_run() == RUN
         after_a_kill = shutil.copytree(path.parent, path.parent / "copy") / path.name
     with Journal(after_a_kill) as journal:

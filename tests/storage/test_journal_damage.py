@@ -4,9 +4,9 @@ import shutil
 import pytest
 
 from daqd.errors import DaqdError
-from daqd.outcome import Run
+from daqd.outcome import RunKey
 from daqd.storage.journal import Journal
-from daqd.storage.run import StoredRun
+from daqd.storage.run import Run
 from tests.outcomes import RUN, START, fill, outcome, run_sql, stored_backlog, until, warning
 
 
@@ -33,10 +33,10 @@ def test_a_lost_journal_gets_its_run_baseline_and_seq_back(path, content):
         if content:
             assert path.with_suffix(".sqlite.damaged-1").read_bytes() == content
             assert "journal.sqlite.damaged-1" in told(journal)
-    assert StoredRun.open(path.parent, RUN.name).state()["baseline/x"] == b"learned"
+    assert Run.open(path.parent, RUN.name).state()["baseline/x"] == b"learned"
 
 
-@pytest.mark.parametrize("run", [RUN, Run("second", "rig", "simulated")], ids=["same run", "next run"])
+@pytest.mark.parametrize("run", [RUN, RunKey("second", "rig", "simulated")], ids=["same run", "next run"])
 def test_a_journal_that_lost_its_end_does_not_undo_the_baseline(path, run):
     earlier = path.read_bytes()
     with Journal(path) as journal:
@@ -103,7 +103,7 @@ def test_a_changed_result_is_neither_published_nor_exported(path):
     with Journal(path) as journal:
         assert [message.number for message in journal.unsent(0, 3, [])] == [1, 3, 4]
         assert journal.losses == {"unsent": 1}
-    assert len(list(StoredRun.open(path.parent, RUN.name).results())) == 14
+    assert len(list(Run.open(path.parent, RUN.name).results())) == 14
 
 
 def test_no_scribble_on_the_file_stops_the_journal_or_changes_the_baseline(path, tmp_path):
@@ -116,7 +116,7 @@ def test_no_scribble_on_the_file_stops_the_journal_or_changes_the_baseline(path,
         copy = shutil.copytree(path.parent, tmp_path / "copy") / path.name
         copy.write_bytes(content)
         try:
-            run = StoredRun.open(copy.parent)
+            run = Run.open(copy.parent)
             run.events(), run.state(), run.spectra("x")
         except DaqdError:
             pass
@@ -130,9 +130,9 @@ def test_no_scribble_on_the_file_stops_the_journal_or_changes_the_baseline(path,
 
 
 def test_a_late_commit_to_a_run_that_is_gone_is_not_taken_for_damage(path):
-    gone = Run("earlier", "rig", "simulated")
+    gone = RunKey("earlier", "rig", "simulated")
     with Journal(path) as journal:
         journal.commit(gone, outcome(7, gone))
         assert (journal.problem, len(journal.unsent(16, 100, []))) == (None, 3)
     assert not list(path.parent.glob("*damaged*"))
-    assert StoredRun.open(path.parent).name == RUN.name
+    assert Run.open(path.parent).name == RUN.name

@@ -10,7 +10,7 @@ import pytest
 
 from daqd.storage import migrations, upkeep
 from daqd.storage.journal import Journal
-from daqd.storage.run import StoredRun
+from daqd.storage.run import Run
 from tests.outcomes import RUN, fill, outcome, run_sql, until, warning
 
 FORMATS = Path(__file__).parents[1] / "formats"
@@ -27,7 +27,7 @@ def format_of(path):
 
 
 def contents(path):
-    run = StoredRun.open(path.parent)
+    run = Run.open(path.parent)
     return run.record, list(run.messages()), run.trend("x"), run.spectra("x").bands_db.tolist(), run.state()
 
 
@@ -36,7 +36,7 @@ def measured(seq):
 
 
 def test_format_1_is_read_without_a_change(path):
-    run = StoredRun.open(path.parent)
+    run = Run.open(path.parent)
     assert run.trend("x", ["seq", "condition"]) == {"seq": (0, 1, 2), "condition": (None,) * 3}
     assert (list(run.measurements()), run.state()["baseline/x"]) == ([], b"learned")
     assert path.read_bytes() == (FORMATS / "journal-1.sqlite").read_bytes()
@@ -48,7 +48,7 @@ def test_format_1_is_migrated_whole_after_a_safety_copy(path):
         assert (journal.current_run(), journal.damaged, journal.problem) == (RUN, False, None)
         assert (format_of(path), contents(path)) == (2, before)
         journal.commit(RUN, measured(3))
-    assert list(StoredRun.open(path.parent).measurements()) == [(3, b"measured")]
+    assert list(Run.open(path.parent).measurements()) == [(3, b"measured")]
     copy = path.with_name("journal.format1.db")
     assert (format_of(copy), run_sql(copy, "SELECT * FROM messages")) == (1, messages)
 
@@ -67,7 +67,7 @@ def test_the_sample_of_format_2_opens(tmp_path):
         assert (journal.current_run(), journal.open_events(), journal.backlog) == (RUN, [warning(1)], 10)
         assert journal.state(RUN) == {"baseline/x": b"learned", "progress": b"2"}
         journal.commit(RUN, measured(3))
-    run = StoredRun.open(tmp_path)
+    run = Run.open(tmp_path)
     assert list(run.measurements()) == [(seq, b"measured") for seq in range(4)]
     assert run.trend("x", ["condition", "growth_db_per_hour"]) == {
         "condition": ("1800",) * 4,
@@ -89,10 +89,10 @@ def test_without_room_for_the_copy_recording_goes_on_in_format_1(path, monkeypat
         journal.commit(RUN, measured(3))
         assert "no room for a safety copy" in journal.problem
         assert journal.problem in [event.message for event in journal.open_events()]
-        assert (format_of(path), StoredRun.open(path.parent).record.snapshots) == (1, 4)
+        assert (format_of(path), Run.open(path.parent).record.snapshots) == (1, 4)
         monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
         until(lambda: journal.problem is None)
-    run = StoredRun.open(path.parent)
+    run = Run.open(path.parent)
     assert (format_of(path), list(run.measurements())) == (2, [(3, b"measured")])
     assert run.trend("x", ["condition", "growth_db_per_hour"], 2) == {
         "condition": (None, "1800"),
@@ -123,7 +123,7 @@ def test_a_mistake_in_a_migration_is_reported_and_is_not_damage(path, monkeypatc
     with Journal(path) as journal:
         fill(journal, [3])
         assert "no such table: trend" in journal.problem
-    assert (format_of(path), StoredRun.open(path.parent).record.snapshots) == (1, 4)
+    assert (format_of(path), Run.open(path.parent).record.snapshots) == (1, 4)
     assert not list(path.parent.glob("*damaged*"))
 
 
@@ -134,5 +134,5 @@ def test_a_statement_that_fails_on_a_sound_file_is_not_damage(path, mistake):
         fill(journal, [3, 4])
         assert "absent" in journal.problem
         run_sql(path, "DROP TRIGGER mistake")
-    assert StoredRun.open(path.parent).trend("x", ["seq"]) == {"seq": (0, 1, 2, 3, 4)}
+    assert Run.open(path.parent).trend("x", ["seq"]) == {"seq": (0, 1, 2, 3, 4)}
     assert not list(path.parent.glob("*damaged*"))

@@ -7,18 +7,18 @@ from pathlib import Path
 import pytest
 
 from daqd.errors import ConfigError, DaqdError, InputError
-from daqd.outcome import Run
+from daqd.outcome import RunKey
 from daqd.storage import move
 from daqd.storage.journal import Journal
 from daqd.storage.move import move_run
-from daqd.storage.run import StoredRun, list_runs
+from daqd.storage.run import Run, list_runs
 from tests.daemons import SIMULATED, Daemon
 from tests.disks import public_folder, read_only
 from tests.outcomes import START, fill, run_sql, stored_backlog
 from tests.storage.two_runs import SECOND, rows_of, write_two_runs
 
 WAVEFORMS = {f"{number}.tdms": bytes([number]) * 1000 for number in range(3)}
-THIRD = Run("third", "rig", "simulated")
+THIRD = RunKey("third", "rig", "simulated")
 
 
 @pytest.fixture
@@ -60,10 +60,10 @@ def test_a_run_moves_whole_and_its_space_comes_back(state):
     with public_folder() as folder:
         assert moving(state, folder) == 0
         with read_only(folder):
-            assert len(list(StoredRun.open(folder).results())) == 36
+            assert len(list(Run.open(folder).results())) == 36
         assert_moved(state, folder, before)
         with pytest.raises(InputError, match=f"was moved to {folder}"):
-            StoredRun.open(state, "first")
+            Run.open(state, "first")
         with pytest.raises(ConfigError, match="only for reading"):
             Journal(folder / "journal.sqlite")
     assert (state / "journal.sqlite").stat().st_size < 0.7 * size
@@ -110,7 +110,7 @@ def test_unsent_messages_move_only_when_asked_and_leave_the_backlog(state, tmp_p
         moving(state, tmp_path / "away", "second", with_unsent=True)
         fill(journal, [0], THIRD)
         assert (journal.problem, journal.backlog, stored_backlog(journal.path)) == (None, 3, 3)
-    assert len(list(StoredRun.open(tmp_path / "away").messages())) == 38
+    assert len(list(Run.open(tmp_path / "away").messages())) == 38
 
 
 def test_a_copy_that_differs_deletes_nothing(state, tmp_path, monkeypatch):
@@ -158,7 +158,7 @@ def test_an_interrupted_move_loses_nothing_and_can_be_finished(state, tmp_path, 
 
 def test_a_reader_is_told_when_its_run_moves_away(state, tmp_path, monkeypatch):
     monkeypatch.setattr("daqd.storage.run.PAGE_ROWS", 10)
-    reading = StoredRun.open(state, "first").results()
+    reading = Run.open(state, "first").results()
     next(reading)
     moving(state, tmp_path / "away")
     with pytest.raises(InputError, match="while it was being read"):

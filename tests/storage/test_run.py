@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from daqd.errors import InputError
-from daqd.outcome import Outcome, Run
+from daqd.outcome import Outcome, RunKey
 from daqd.storage.journal import Journal
-from daqd.storage.run import Span, StoredRun, list_runs
+from daqd.storage.run import Run, Span, list_runs
 from daqd.storage.schema import TREND_COLUMNS
 from tests.disks import public_folder, read_only
 from tests.outcomes import RUN, START, fill, outcome, result, run_sql, warning
 
-SECOND = Run("second", "rig", "simulated")
+SECOND = RunKey("second", "rig", "simulated")
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +34,7 @@ def run():
             )
             journal.acknowledge({warning(9, "Seen.").id})
             journal.start_run(SECOND, "{}", START + 1000)
-        yield StoredRun.open(journal.path.parent, "first")
+        yield Run.open(journal.path.parent, "first")
 
 
 def test_a_user_who_can_only_read_gets_answers(run):
@@ -48,10 +48,10 @@ def test_a_user_who_can_only_read_gets_answers(run):
 def test_runs_are_listed_oldest_first(run):
     summaries = [(r.name, r.record.snapshots, r.record.last_time) for r in list_runs(run.state_dir)]
     assert summaries == [("first", 10, START + 540), ("second", 0, None)]
-    assert StoredRun.open(run.state_dir).name == "second"
+    assert Run.open(run.state_dir).name == "second"
     assert run.settings == {"rig": "rig"}
     with pytest.raises(InputError, match="first, second"):
-        StoredRun.open(run.state_dir, "' OR 1 --")
+        Run.open(run.state_dir, "' OR 1 --")
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_trends_agree_with_the_published_results(run):
     for column in set(TREND_COLUMNS) - {"time"}:
         assert list(trend[column]) == [result[column] for result in published]
     assert run.trend("z", ["time"], 2, 3) == {"time": (START + 120, START + 180)}
-    assert StoredRun.open(run.state_dir).trend("z", ["pi"]) == {"pi": ()}
+    assert Run.open(run.state_dir).trend("z", ["pi"]) == {"pi": ()}
     with pytest.raises(InputError, match="no trend"):
         run.trend("z", ["1; DROP TABLE runs"])
 
@@ -93,7 +93,7 @@ def test_measurements_come_back_in_order_without_the_damaged_one(tmp_path):
         for seq, value in values.items():
             journal.commit(RUN, Outcome((result(seq),), measurement=value))
     run_sql(journal.path, "UPDATE measurements SET value = x'00' WHERE seq = 7")
-    assert list(StoredRun.open(tmp_path).measurements(5)) == [
+    assert list(Run.open(tmp_path).measurements(5)) == [
         (seq, value) for seq, value in values.items() if seq >= 5 and seq != 7
     ]
 
@@ -102,7 +102,7 @@ def test_a_paused_reader_does_not_make_the_log_grow(tmp_path):
     with Journal(tmp_path / "journal.sqlite", durable=False) as journal:
         journal.start_run(RUN, "{}", START)
         fill(journal, range(700))
-        reading = StoredRun.open(tmp_path).results()
+        reading = Run.open(tmp_path).results()
         first = next(reading)
         fill(journal, range(700, 1200))
         assert (tmp_path / "journal.sqlite-wal").stat().st_size < 5e6

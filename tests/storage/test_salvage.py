@@ -11,7 +11,7 @@ import pytest
 
 from daqd.storage import salvage, upkeep
 from daqd.storage.journal import Journal
-from daqd.storage.run import StoredRun, list_runs
+from daqd.storage.run import Run, list_runs
 from tests.outcomes import RUN, START, fill, run_sql, stored_backlog, until, warning
 from tests.storage.two_runs import SECOND, SETTINGS, rows_of, snapshot, write_two_runs
 
@@ -151,14 +151,14 @@ def test_recording_and_publishing_go_on_during_a_salvage(path, sound, monkeypatc
         journal.commit(SECOND, snapshot(12, SECOND))
         until(lambda: "is being salvaged" in (journal.problem or ""))
         journal.commit(SECOND, snapshot(13, SECOND))
-        assert StoredRun.open(path.parent).record.snapshots == 14
+        assert Run.open(path.parent).record.snapshots == 14
         sent = journal.unsent(0, 100, [])
         release.set()
         until(lambda: journal.problem is None)
         assert journal.unsent(sent[-1].number, 100, [])[0].number == 39
         assert (journal.latest["x"].seq, journal.backlog) == (13, stored_backlog(path))
     assert {row[1:3] for row in rows_of(sound) - rows_of(path.parent)} == {("state", "progress")}
-    assert StoredRun.open(path.parent).events().count(warning(2, run=SECOND)) == 1
+    assert Run.open(path.parent).events().count(warning(2, run=SECOND)) == 1
 
 
 def test_a_salvage_waits_for_room_and_says_so(path, sound, monkeypatch):

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from daqd.outcome import Run
+from daqd.outcome import RunKey
 from daqd.storage.journal import Journal
 from daqd.storage.run import list_runs
 from tests.outcomes import RUN, START, outcome, warning
 
-SECOND = Run("second", "rig", "simulated")
+SECOND = RunKey("second", "rig", "simulated")
 SETTINGS = '{"machine": {"bearing": "6205"}}'
 
 

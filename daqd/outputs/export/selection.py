@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from daqd.errors import InputError
 from daqd.outputs.words import listed, utc
-from daqd.storage.run import Span, StoredRun, list_runs
+from daqd.storage.run import Run, Span, list_runs
 
 if TYPE_CHECKING:
     from daqd.signals import Snapshot, Stream
@@ -23,7 +23,7 @@ class Selection:
         self, state_dir: Path, run: str | None, since: datetime | None, until: datetime | None
     ) -> None:
         self._start, self._end = (time.timestamp() if time else None for time in (since, until))
-        self._runs = [StoredRun.open(state_dir, run)]
+        self._runs = [Run.open(state_dir, run)]
         if run is None and (since or until):
             self._runs = list_runs(state_dir)
         self._found: list[str] = []
@@ -52,7 +52,7 @@ class Selection:
         seconds = time.timestamp()
         return (self._start is None or self._start <= seconds) and (self._end is None or seconds <= self._end)
 
-    def _some(self, what: str, read: Callable[[StoredRun], Iterator[T]]) -> Iterator[T]:
+    def _some(self, what: str, read: Callable[[Run], Iterator[T]]) -> Iterator[T]:
         """Refuses before anything is written if there is nothing to write."""
 
         def each() -> Iterator[T]:

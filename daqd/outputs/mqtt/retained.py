@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 
 from daqd.config.settings import Settings
-from daqd.outcome import Run
+from daqd.outcome import RunKey
 from daqd.outputs import homeassistant
 from daqd.outputs.latest import missing_results
 from daqd.outputs.mqtt.link import Received
@@ -75,7 +75,7 @@ class Retained:
         """What takes the place of the previous run's results until this run has its own."""
         if any(result.run == status.run for result in self._latest.values()):
             return self._latest
-        run = Run(status.run, status.rig, status.source)
+        run = RunKey(status.run, status.rig, status.source)
         return missing_results(run, sorted(self._channels), {}, time.time())
 
     def take(self, topic: str, max_payload: float) -> bytes:

@@ -13,14 +13,14 @@ from daqd.outputs.words import (
     utc,
 )
 from daqd.payloads import Event
-from daqd.storage.run import RunRecord, StoredRun
+from daqd.storage.run import Run, RunRecord
 
 _MOST_LISTED = 8
 _NAMED_WITHIN = 10
 """A part that is first named more snapshots than this after the warning is not dated back to the onset."""
 
 
-def conclusion(run: StoredRun) -> str:
+def conclusion(run: Run) -> str:
     """At which sensor, which part, since when and on what evidence; or why there is nothing to say."""
     events = run.events()
     return sentence(run.record, stories(run, events), events)

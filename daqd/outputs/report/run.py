@@ -19,7 +19,7 @@ from daqd.outputs.traces import defect_lines, impact_band, is_plottable
 from daqd.outputs.trends import Trends
 from daqd.payloads import Result, Stage
 from daqd.signals import Floats, Snapshot, Stream
-from daqd.storage.run import StoredRun
+from daqd.storage.run import Run
 
 Waveforms = Callable[[int], tuple[Stream, Snapshot] | None]
 
@@ -46,7 +46,7 @@ class Example(NamedTuple):
         return self.result.rpm or self.result.point_rpm
 
 
-def write_run_report(path: Path, run: StoredRun, waveform: Waveforms, features: bool = False) -> str:
+def write_run_report(path: Path, run: Run, waveform: Waveforms, features: bool = False) -> str:
     """Returns the conclusion.
 
     `waveform(seq)` gives a snapshot's samples, if they were kept. `features` adds the aids to choosing them.
@@ -107,7 +107,7 @@ def _tone(channels: list[Story]) -> Stage:
     return min(stages, key=gravity.index, default="unknown")
 
 
-def _examples(run: StoredRun, story: Story, waveform: Waveforms) -> list[Example]:
+def _examples(run: Run, story: Story, waveform: Waveforms) -> list[Example]:
     """For each condition, the first of its snapshots whose waveform is still there."""
     examples = []
     for name, rows in story.conditions(count=64).items():

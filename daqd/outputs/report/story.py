@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from daqd.outputs.words import is_named
 from daqd.payloads import STAGE_CODES, Event, Result, Stage
-from daqd.storage.run import StoredRun
+from daqd.storage.run import Run
 
 _STAGES = {code: stage for stage, code in STAGE_CODES.items()}
 _WARNED = STAGE_CODES["degraded"]
@@ -72,7 +72,7 @@ class Story:
         return {name: rows for name, rows in chosen.items() if rows}
 
 
-def stories(run: StoredRun, events: list[Event]) -> list[Story]:
+def stories(run: Run, events: list[Event]) -> list[Story]:
     """In the order of the channels."""
     return [_story(run.trend(r.channel, Row._fields), r, events) for r in run.latest()]
 

@@ -21,7 +21,7 @@ from daqd.outputs.words import SOURCE_LABELS, counted, utc
 from daqd.payloads import STAGE_CODES, moment
 from daqd.signals import Floats, Snapshot, Stream
 from daqd.storage.journal import Journal
-from daqd.storage.run import RunRecord, StoredRun, list_runs
+from daqd.storage.run import Run, RunRecord, list_runs
 
 EVENTS_SHOWN = 500
 TRANSFORMED_S = 10
@@ -45,7 +45,7 @@ class Views:
 
     def run(self, name: str | None, channel: str | None, seqs: tuple[int, int] | None) -> dict[str, Any]:
         """Trends of a run or of some of its snapshots, one channel's singular features, and the events."""
-        run = StoredRun.open(self._state_dir, name)
+        run = Run.open(self._state_dir, name)
         record, events = run.record, run.events()
         first, last = (max(seq, 0) for seq in seqs or (0, record.snapshots))
         trends = Trends(run, first) if seqs else self._whole_run(run, self._journal.revision)
@@ -104,14 +104,14 @@ class Views:
             "cursors": [{"part": part, "hz": hz} for part, hz in lines_hz.items()],
         }
 
-    def _worst_channel(self, run: StoredRun) -> str | None:
+    def _worst_channel(self, run: Run) -> str | None:
         """The one in the worst health among those that warn, else the first."""
         results = run.latest()
         warned = [result for result in results if result.worst_stage in ("degraded", "failure")]
         warned.sort(key=lambda result: (-STAGE_CODES[result.worst_stage], result.health or 0))
         return next((result.channel for result in warned + results), None)
 
-    def _describe(self, stored: StoredRun, run: RunRecord) -> dict[str, Any]:
+    def _describe(self, stored: Run, run: RunRecord) -> dict[str, Any]:
         results = stored.latest()
         hours = max((result.running_hours for result in results), default=0)
         facts = [f"from {utc(run.started)}", counted(run.snapshots, "snapshot"), f"{hours:.1f} h running"]
