@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import TextIO
 
+from daqd.config.places import JOURNAL_FILE
 from daqd.config.settings import Settings
 from daqd.outcome import Outcome, RunKey
 from daqd.outputs.report.conclusion import sentence
@@ -16,7 +17,6 @@ from daqd.outputs.words import counted
 from daqd.payloads import Event
 from daqd.recordings.life import Life
 from daqd.signals import Snapshot, Stream
-from daqd.storage.database import JOURNAL_FILE
 from daqd.storage.journal import Journal
 from daqd.storage.run import Run
 

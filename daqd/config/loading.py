@@ -14,7 +14,7 @@ from daqd.config.checks import conflicts
 from daqd.config.document import SYSTEM_FILE, Document, Key, dotted, overridden, read_document
 from daqd.config.mqtt import PASSWORD_NAME, MqttSettings, password_credential
 from daqd.config.ni import PAPER_CHANNELS
-from daqd.config.places import STAND_INS, state_folder
+from daqd.config.places import ARCHIVE_FOLDER, JOURNAL_FILE, STAND_INS, state_folder
 from daqd.config.settings import Settings
 from daqd.config.trip import TripSettings
 from daqd.errors import ConfigError
@@ -61,11 +61,11 @@ def settings_without_file(values: dict[str, Any], overrides: Sequence[str] | Non
 
 
 def journal_path(settings: Settings) -> Path:
-    return settings.state_dir / "journal.sqlite"
+    return settings.state_dir / JOURNAL_FILE
 
 
 def archive_path(settings: Settings) -> Path:
-    return settings.state_dir / "waveforms"
+    return settings.state_dir / ARCHIVE_FOLDER
 
 
 def _with_password(mqtt: MqttSettings, document: Document) -> MqttSettings:

@@ -7,6 +7,8 @@ from pathlib import Path
 from daqd.config.document import SYSTEM_FILE, Document, read_document
 
 SYSTEM_STATE = Path("/var/lib/daqd")
+JOURNAL_FILE = "journal.sqlite"
+ARCHIVE_FOLDER = "waveforms"
 STAND_INS = ("simulated", "replay")
 """The sources that are not the rig. Each keeps its state in a subfolder of this name."""
 

@@ -20,7 +20,7 @@ from daqd.recordings.archivefile import (
 )
 from daqd.signals import Samples
 from daqd.storage.archive_space import Space
-from daqd.storage.disk import DiskSpace
+from daqd.storage.disk import REMEDY, DiskSpace
 from daqd.storage.durable import replacing, set_aside, sync
 
 HEADER_BYTES = 4_096
@@ -130,7 +130,7 @@ class Shelf:
         disk = DiskSpace.of(self.folder)
         # A capture cannot be taken again, so it may use half of the reserve.
         if disk.free - size < disk.reserve * (1 if within_budget else 0.5):
-            raise OSError(errno.ENOSPC, "the disk is nearly full. Free some space")
+            raise OSError(errno.ENOSPC, f"the disk is nearly full. {REMEDY}")
         if within_budget and self._space.over_budget(size):
             self._space.refresh(force=True)  # Only captures are left to count, and some may have been moved.
             if self._space.over_budget(size):

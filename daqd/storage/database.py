@@ -11,7 +11,6 @@ from daqd.storage.migrations import VERSION, migrate
 from daqd.storage.pages import PAGE_BYTES
 from daqd.storage.schema import DamageError, check_schema
 
-JOURNAL_FILE = "journal.sqlite"
 MOVED_RUN_FILE = "moved-run.txt"
 """Beside a journal that `daqd move` wrote."""
 SALVAGED = ".salvaged"

@@ -10,6 +10,7 @@ RESULT_BYTES = 1_500
 """What one result adds to the journal, rounded up."""
 WARNING_DAYS = 3
 """Long enough to span a weekend."""
+REMEDY = "Free some space, or move finished runs away with `daqd move RUN FOLDER`"
 
 
 class DiskSpace(NamedTuple):
@@ -49,6 +50,5 @@ class DiskWarning:
         return (
             f"The disk of {folder} is filling up: {space.free / 1e9:.3g} GB are free, and routine waveforms "
             f"are not recorded below {space.reserve / 1e9:.3g} GB. The journal and the waveforms need "
-            f"{need / 1e9:.3g} GB in the next {WARNING_DAYS} days. Free some space, or move finished runs "
-            "away with `daqd move RUN FOLDER`."
+            f"{need / 1e9:.3g} GB in the next {WARNING_DAYS} days. {REMEDY}."
         )

@@ -7,10 +7,15 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
+from daqd.storage.disk import RESERVE_BYTES
+
 
 def has_room(folder: Path, size: int) -> bool:
-    """Whether a copy of this size would leave as much again for recording, or a gigabyte if that is less."""
-    return shutil.disk_usage(folder).free >= size + min(size, 10**9)
+    """Whether a copy of this size would leave as much again for recording, or the reserve if that is less.
+
+    Unlike routine waveforms, a small copy of the journal may use the reserve.
+    """
+    return shutil.disk_usage(folder).free >= size + min(size, RESERVE_BYTES)
 
 
 def sync(path: Path) -> None:

@@ -370,7 +370,9 @@ class Journal:
         while self._current and self._notices:
             message = self._notices.pop(0)
             log.warning("%s", message)
-            seq, now = max(0, self._current.next_seq - 1), self._current.last_time or time.time()
+            # Simulation and replay keep their own time, so their notices are dated by it.
+            source_time = None if self._current.run.source == "ni" else self._current.last_time
+            seq, now = max(0, self._current.next_seq - 1), source_time or time.time()
             self._add_event(self._current.run.event(seq, now, "storage", "warning", message))
 
     def _set_file_aside(self, cause: str) -> None:

@@ -14,12 +14,12 @@ from contextlib import closing, contextmanager, suppress
 from itertools import zip_longest
 from pathlib import Path
 
+from daqd.config.places import ARCHIVE_FOLDER, JOURNAL_FILE
 from daqd.errors import InputError, UnavailableError
 from daqd.names import checked_name
 from daqd.payloads import moment, rfc3339
 from daqd.storage.checkpoint import read_checkpoint
 from daqd.storage.database import (
-    JOURNAL_FILE,
     MOVED_RUN_FILE,
     awaiting_salvage,
     check_integrity,
@@ -31,7 +31,7 @@ from daqd.storage.database import (
 from daqd.storage.durable import has_room, replacing, sync, write_atomically
 from daqd.storage.migrations import migrate
 from daqd.storage.pages import PAGE_BYTES
-from daqd.storage.run import ARCHIVE_FOLDER, Run, list_runs, row_from_messages
+from daqd.storage.run import Run, list_runs, row_from_messages
 
 _ROW_KEYS = {
     "messages": "seq, number",

@@ -10,14 +10,13 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from daqd.config.places import STAND_INS
+from daqd.config.places import ARCHIVE_FOLDER, JOURNAL_FILE, STAND_INS
 from daqd.errors import InputError
 from daqd.names import plain_name
 from daqd.outcome import RunKey
 from daqd.payloads import Event, Result
 from daqd.storage.batch import Message, RunRow
 from daqd.storage.database import (
-    JOURNAL_FILE,
     MOVED_RUN_FILE,
     awaiting_salvage,
     is_damage,
@@ -40,7 +39,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-ARCHIVE_FOLDER = "waveforms"
 PAGE_ROWS = 1000
 """Rows that a stream reads in one transaction. None is open while its consumer has the turn."""
 FAR = 2**62

@@ -1,5 +1,6 @@
 import random
 import shutil
+import time
 
 import pytest
 
@@ -136,3 +137,14 @@ def test_a_late_commit_to_a_run_that_is_gone_is_not_taken_for_damage(path):
         assert (journal.problem, len(journal.unsent(16, 100, []))) == (None, 3)
     assert not list(path.parent.glob("*damaged*"))
     assert Run.open(path.parent).name == RUN.name
+
+
+@pytest.mark.parametrize("source", ["ni", "simulated"])
+def test_a_notice_is_dated_by_the_host_unless_the_source_keeps_its_own_time(tmp_path, source):
+    run = RunKey("first", "rig", source)
+    with Journal(tmp_path / "journal.sqlite", durable=False) as journal:
+        journal.start_run(run, "{}", START)
+        fill(journal, [0], run)
+        journal.notify("Something happened.")
+        [notice] = journal.open_events()
+    assert notice.time.timestamp() == pytest.approx(time.time() if source == "ni" else START, abs=30)
