@@ -59,6 +59,10 @@ mqtt:
   # username: daqd
   # password_file: mqtt-password
 
+notify:
+  urls_file: null           # email, ntfy, Slack, Teams or a webhook, one URL a line: see docs/notifications.md
+  summary_hour: null        # 0 to 23: a daily message that shows that daqd is alive
+
 web:
   host: 127.0.0.1           # the live page and /metrics. 0.0.0.0 opens them to the network
   port: 8470

@@ -1,12 +1,12 @@
 """Settings of the link to the MQTT broker."""
 
-import os
 import re
 from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from daqd.config.places import systemd_credential
 from daqd.config.section import Section
 
 PASSWORD_NAME = "mqtt-password"
@@ -14,8 +14,7 @@ PASSWORD_NAME = "mqtt-password"
 
 def password_credential() -> Path | None:
     """The file in which systemd hands the password to the service, if it does."""
-    folder = os.environ.get("CREDENTIALS_DIRECTORY")
-    return Path(folder, PASSWORD_NAME) if folder and os.access(Path(folder, PASSWORD_NAME), os.F_OK) else None
+    return systemd_credential(PASSWORD_NAME)
 
 
 def _checked_host(host: str) -> str:

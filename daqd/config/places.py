@@ -13,6 +13,12 @@ STAND_INS = ("simulated", "replay")
 """The sources that are not the rig. Each keeps its state in a subfolder of this name."""
 
 
+def systemd_credential(name: str) -> Path | None:
+    """The file in which systemd hands this credential to the service, if it does."""
+    folder = os.environ.get("CREDENTIALS_DIRECTORY")
+    return Path(folder, name) if folder and os.access(Path(folder, name), os.F_OK) else None
+
+
 def state_folder(document: Document, simulate: bool) -> Path:
     if written := document.values.get("state_dir"):
         folder = document.anchored(("state_dir",), Path(str(written)))

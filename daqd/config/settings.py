@@ -14,6 +14,7 @@ from daqd.config.analysis import (
 from daqd.config.archive import ArchiveSettings
 from daqd.config.mqtt import MqttSettings
 from daqd.config.ni import PAPER_CHANNELS, ChannelSettings, NiSettings
+from daqd.config.notify import NotifySettings
 from daqd.config.replay import ReplaySettings
 from daqd.config.section import Name, Section
 from daqd.config.simulator import SimulatorSettings
@@ -44,4 +45,5 @@ class Settings(Section):
     trip: TripSettings = TripSettings()
     archive: ArchiveSettings = ArchiveSettings()
     mqtt: MqttSettings = MqttSettings()
+    notify: NotifySettings = NotifySettings()
     web: WebSettings = WebSettings()

@@ -13,6 +13,9 @@ from daqd.models.classifier import Classifier
 from daqd.outcome import Outcome, RunKey
 from daqd.outputs.metrics import render
 from daqd.outputs.mqtt import Publisher
+from daqd.outputs.notify.collector import Collector
+from daqd.outputs.notify.cursor import discard_cursor
+from daqd.outputs.notify.dispatcher import Dispatcher
 from daqd.outputs.web import WebServer
 from daqd.outputs.words import SOURCE_LABELS
 from daqd.payloads import Event, Result, Status
@@ -50,13 +53,17 @@ class Daemon:
             settings,
             self.status,
             lambda: self.pipeline.scorer.latest,
-            lambda: render(self.status()),
+            lambda: render(self.status(), self.results().values()),
             self.journal,
         )
         self.control = ControlServer(settings.state_dir, Commands(self).handle)
         self.lines = _line_driver(settings, self.trip)
-        self.pipeline = self._pipeline(resume_run(settings, self.journal), lost=self.journal.damaged)
+        run = resume_run(settings, self.journal)
+        self.notifications = self._dispatcher()
+        self.pipeline = self._pipeline(run, lost=self.journal.damaged)
         self._workers: list[Worker] = []
+        self._notifying: list[Worker] = []
+        """Apart from `_workers`, since the watchdog must not restart the daemon for a notification."""
 
     def run(self) -> None:
         with ExitStack() as stopping:
@@ -73,6 +80,7 @@ class Daemon:
             self._tick(0)
             if not self.inbox.stopping:
                 self._deliver_backlog()
+                self._deliver_notifications()
         if self.pipeline.holds_samples:
             raise DaqdError("the last samples are lost, because scoring or the disk made no progress")
         if problem := self.journal.problem:
@@ -87,11 +95,12 @@ class Daemon:
             "journal": self.journal,
             "archive": self.pipeline.scorer.archive,
             "mqtt": self.publisher,
+            "notify": self.notifications,
             "web": self.web,
             "control": self.control,
         }
         problems = {name: problem for name, part in parts.items() if part and (problem := part.problem)}
-        for worker in self._watched():
+        for worker in (*self._watched(), *self._notifying):
             if worker.running and time.monotonic() - worker.progressed > HUNG_S:
                 problems[worker.name] = f"this thread has made no progress for over {HUNG_S:.0f} s"
         return current_status(self.settings, self.pipeline, self.journal, self.trip.reason, problems)
@@ -104,6 +113,8 @@ class Daemon:
         """For any thread."""
         self.journal.commit(run, outcome)
         self.publisher.wake()
+        if self.notifications:
+            self.notifications.collector.offer(outcome.events)
         for event in outcome.events:
             log_event(event)
 
@@ -131,6 +142,14 @@ class Daemon:
     def _pipeline(self, run: RunKey, lost: bool = False) -> Pipeline:
         return Pipeline(self.settings, run, self.journal, self.trip, self._model, self.record, lost)
 
+    def _dispatcher(self) -> Dispatcher | None:
+        if path := self.settings.notify.urls_path:
+            return Dispatcher(path, Collector(self.settings, self.journal, self.status, self.results))
+        discard_cursor(self.settings.state_dir)
+        if self.settings.notify.summary_hour is not None:
+            log.warning("No daily summary is sent, since notify.urls_file is not set")
+        return None
+
     def _start(self, stopping: ExitStack) -> None:
         """Starts each part, and leaves its stop on the stack."""
         settings, run = self.settings, self.pipeline.run
@@ -146,6 +165,8 @@ class Daemon:
         if self.lines:
             self._workers.append(Worker("lines", self.lines.step, self.lines.finish))
         self._workers.append(Worker("control", self.control.step, self.control.finish))
+        if self.notifications:
+            self._notifying.append(Worker("notify", self.notifications.step, self.notifications.finish))
         stopping.callback(self.journal.close)
         self.publisher.start()
         stopping.callback(self.publisher.stop)
@@ -159,7 +180,7 @@ class Daemon:
         self._notifier.send("STOPPING=1")
         log.info("Stopping")
         deadline = time.monotonic() + STOP_S
-        for worker in self._workers:
+        for worker in (*self._workers, *self._notifying):
             worker.stop()
         self.trip.changed.set()
         self.control.interrupt()
@@ -167,7 +188,7 @@ class Daemon:
         self.inbox.work(0)  # A trip in the last moment is still latched and captured.
         if not self.pipeline.running:
             self.pipeline.scorer.write_captures()
-        for worker in self._watched():
+        for worker in (*self._watched(), *self._notifying):
             worker.join(deadline)
             if worker.running:
                 log.warning("The %s thread did not finish in time", worker.name)
@@ -212,6 +233,16 @@ class Daemon:
                 )
                 return
             self._tick(0.05)
+
+    def _deliver_notifications(self) -> None:
+        """Give each destination one attempt at what a finished source has left."""
+        if self.notifications:
+            self.notifications.flush()
+            deadline = time.monotonic() + DELIVERY_S
+            while not (self.notifications.is_settled or self.inbox.stopping) and time.monotonic() < deadline:
+                self._tick(0.05)
+            if problem := self.notifications.problem:
+                log.warning("notify: %s. What was not delivered waits for the next start", problem)
 
 
 def _fail(cause: str) -> None:

@@ -80,12 +80,42 @@ def test_the_reference_has_every_field_and_value_and_no_other(kind):
         ), name
 
 
+LEVELS = {"peak_g": 0.5, "crest_factor": 5.0, "kurtosis": 3.1, "velocity_mm_s": 2.0}
+BLIND = {"sensor": "open", "stage": "unknown", "stage_code": -1, "worst_stage": "degraded", "health": None}
+RESULTS = [result(0, "x", **LEVELS), result(0, "y", **BLIND)]
+METRICS = render(STATUS, RESULTS)
+
+
+def channel_metrics(text):
+    samples = [
+        sample for family in text_string_to_metric_families(text.decode()) for sample in family.samples
+    ]
+    return {
+        (sample.name.removeprefix("daqd_channel_"), sample.labels["channel"]): sample.value
+        for sample in samples
+        if "channel" in sample.labels
+    }
+
+
+def test_the_metrics_have_each_channel_and_leave_out_what_was_not_measured():
+    values = channel_metrics(METRICS)
+    names = ("stage", "sensor_ok", "health", "rms_g", "velocity_meters_per_second", "worst_stage")
+    assert [values[name, "x"] for name in names] == [1, 1, 99, 0.1, 0.002, 1]
+    assert [values.get((name, "y")) for name in names] == [-1, 0, None, 0.1, None, 2]
+
+
+def test_without_samples_the_metrics_show_no_channel_as_healthy():
+    values = channel_metrics(render(STATUS.model_copy(update={"no_data_since": moment(START)}), RESULTS[:1]))
+    expected = {"stage": -1, "sensor_ok": 0, "worst_stage": 1, "result_timestamp_seconds": START}
+    assert values == {(name, "x"): value for name, value in expected.items()}
+
+
 def test_promtool_accepts_the_metrics():
-    subprocess.run([program("promtool", "prometheus"), "check", "metrics"], input=render(STATUS), check=True)
+    subprocess.run([program("promtool", "prometheus"), "check", "metrics"], input=METRICS, check=True)
 
 
 def test_the_metrics_say_what_the_status_says_and_are_documented():
-    families = text_string_to_metric_families(render(STATUS).decode())
+    families = text_string_to_metric_families(METRICS.decode())
     values = {
         (s.name, s.labels.get("part") or s.labels.get("kind")): s.value
         for family in families

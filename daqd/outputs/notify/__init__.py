@@ -1,0 +1,1 @@
+"""Warnings and alarms for people, through Apprise. Only `apprise_process` imports that library."""
