@@ -184,6 +184,8 @@ class Daemon:
             worker.stop()
         self.trip.changed.set()
         self.control.interrupt()
+        if self.notifications:
+            self.notifications.wake()
         self.pipeline.stop(self._notifier.ask_for_time)
         self.inbox.work(0)  # A trip in the last moment is still latched and captured.
         if not self.pipeline.running:

@@ -119,7 +119,8 @@ def test_the_command_tries_each_line_and_quotes_none(tmp_path):
 @pytest.fixture
 def dispatcher(tmp_path, monkeypatch):
     """It reads the file `urls`, and waits far less than the daemon's."""
-    for name, seconds in {"STEP_S": 0.01, "QUIET_S": 0.1, "FIRST_RETRY_S": 0.1, "REREAD_S": 0.05}.items():
+    waits = {"STEP_S": 0.01, "IDLE_S": 0.01, "QUIET_S": 0.3, "FIRST_RETRY_S": 0.1, "REREAD_S": 0.05}
+    for name, seconds in waits.items():
         monkeypatch.setattr(dispatcher_module, name, seconds)
     with Journal(tmp_path / "journal.sqlite", durable=False) as journal:
         journal.start_run(RIG, "{}", START)
@@ -167,7 +168,7 @@ def test_a_recurring_warning_waits_until_something_else_takes_it_along(dispatche
         dispatcher.collector.offer([warning(0, run=RIG, kind="gap")])
         step_until(dispatcher, lambda: hook.posts)
         dispatcher.collector.offer([warning(1, run=RIG, kind="gap")])
-        later = time.monotonic() + 0.5
+        later = time.monotonic() + 0.8
         step_until(dispatcher, lambda: time.monotonic() > later)
         dispatcher.collector.offer([warning(2, run=RIG)])
         step_until(dispatcher, lambda: len(hook.posts) == 2)

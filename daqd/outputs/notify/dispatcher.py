@@ -2,6 +2,7 @@
 
 import logging
 import math
+import threading
 import time
 import traceback
 from dataclasses import dataclass, field
@@ -16,7 +17,8 @@ from daqd.outputs.notify.urls import read_urls
 
 log = logging.getLogger(__name__)
 
-STEP_S = 0.25
+STEP_S, IDLE_S = 0.25, 1.0
+"""The length of a step while a message is being gathered or sent, and otherwise."""
 QUIET_S, BURST_S = 2.0, 10.0
 """A burst is sent when nothing has been added for `QUIET_S`, and at the latest after `BURST_S`."""
 FIRST_RETRY_S, LAST_RETRY_S = 5.0, 120.0
@@ -59,6 +61,7 @@ class Dispatcher:
         self._reread_at = self._quiet_at = 0.0
         self._burst_began: float | None = None
         self._is_ending = False
+        self._wake = threading.Event()
 
     @property
     def problem(self) -> str | None:
@@ -73,6 +76,11 @@ class Dispatcher:
     def flush(self) -> None:
         """For any thread: no more events will come, so nothing should wait for others to join it."""
         self._is_ending, self.is_settled = True, False
+        self.wake()
+
+    def wake(self) -> None:
+        """For any thread: end the present step's wait."""
+        self._wake.set()
 
     def step(self) -> bool:
         """Do a moment's work. No failure here may stop the daemon, which has samples to keep."""
@@ -109,7 +117,8 @@ class Dispatcher:
                     self._begin(url, destination, now)
         if not self._sender.busy:
             self.is_settled = is_ending
-            time.sleep(STEP_S)
+            if self._wake.wait(STEP_S if self._burst_began else IDLE_S):
+                self._wake.clear()
         for reply in self._sender.replies(STEP_S):
             self._note(reply)
 
