@@ -27,7 +27,7 @@ def new_run(
         begins = "has begun"
     except NotRunningError:
         from daqd.config.loading import load_settings
-        from daqd.service.runs import begin_run_without_daemon
+        from daqd.service.without_daemon import begin_run_without_daemon
 
         reply = begin_run_without_daemon(load_settings(config, overrides, simulate), name)
         begins = "begins when the daemon is started"

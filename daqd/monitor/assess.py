@@ -21,6 +21,7 @@ from daqd.monitor.machine_state import Running
 from daqd.monitor.measurement import ChannelMeasurement, Features, Measurement
 from daqd.monitor.operating_points import DEFAULT_CONDITION, OperatingPoint, OperatingPoints
 from daqd.monitor.scoring import Context, Scored, evidence_fields, score_channel
+from daqd.monitor.scoring_settings import scoring_values, with_values
 from daqd.monitor.state import PROGRESS_KEY, RUN_KEY, Channel, ChannelState, Progress, RunState
 from daqd.monitor.stored import dump, load
 from daqd.monitor.windows import NO_TIME, Window
@@ -66,10 +67,14 @@ class Assessor:
     def __init__(
         self, settings: Settings, run: RunKey, state: Mapping[str, bytes], lost: bool = False
     ) -> None:
-        self._settings, self._run, self._stored = settings, run, dict(state)
+        self._run, self._stored = run, dict(state)
         self.progress = Progress.of(state)
         self.run_state = load(RunState, state.get(RUN_KEY)) or RunState()
         self._stored_run_state = state.get(RUN_KEY)
+        applied = self.run_state.applied
+        if applied and applied.configured != scoring_values(settings):  # The later decision holds.
+            applied = self.run_state.applied = None
+        self.settings = with_values(settings, applied.applied) if applied else settings
         self._baselines: dict[str, ChannelBaseline] = {}
         self._points: OperatingPoints | None = None
         self._loss_to_report = lost or not _is_whole(state, self.progress)
@@ -152,7 +157,7 @@ class Assessor:
 
     def _baseline(self, key: str) -> ChannelBaseline:
         if key not in self._baselines:
-            self._baselines[key] = ChannelBaseline(key, self._settings.baseline.snapshots, self._stored)
+            self._baselines[key] = ChannelBaseline(key, self.settings.baseline.snapshots, self._stored)
         return self._baselines[key]
 
     def _state(self, channel: Channel) -> ChannelState:
@@ -180,7 +185,7 @@ class Assessor:
             c.channel.key: c.measured.features for c in channels if c.measured.features and c.sensor == "ok"
         }
         points = self._operating_points(measurement.speed.listed_rpm)
-        before, stopped_db = machine.machine, decibels(self._settings.machine.stopped_g)
+        before, stopped_db = machine.machine, decibels(self.settings.machine.stopped_g)
         running = machine.update(sound, measurement.speed, measurement.period_s, points, stopped_db)
         notices.note_machine(log, before, running, sound.values(), has_run=progress.steady.snapshots > 0)
         if running.was_idle:
@@ -197,11 +202,11 @@ class Assessor:
     def _score(
         self, measurement: Measurement, channels: list[ChannelAssessment], running: Running, log: EventLog
     ) -> None:
-        progress, limits, period_s = self.progress, self._settings.stages, measurement.period_s
+        progress, limits, period_s = self.progress, self.settings.stages, measurement.period_s
         point = self.run_state.points[running.point]
         baselines = [self.baseline(each.channel, running.point) for each in channels]
         self._flag_late(channels, baselines, point, log)
-        longest = RUN_IN_BASELINES * self._settings.baseline.snapshots
+        longest = RUN_IN_BASELINES * self.settings.baseline.snapshots
         if not (
             RUN_IN.has_passed(progress.steady)
             or progress.steady.snapshots >= longest
@@ -265,7 +270,7 @@ class Assessor:
         if not new:
             return
         worn = state.doubtful or any(channel.alarm.warned for channel in state.channels)
-        if worn or self.progress.steady.snapshots >= self._settings.baseline.snapshots:
+        if worn or self.progress.steady.snapshots >= self.settings.baseline.snapshots:
             state.late += new
             unlisted = "" if point.listed else ", which machine.rpm does not list,"
             words = {"at": _at(point), "unlisted": unlisted, "channels": ", ".join(new.values())}

@@ -24,7 +24,16 @@ from daqd.monitor.machine_state import MachineState
 from daqd.monitor.measurement import LEVELS, RMS, SINGULAR
 from daqd.monitor.operating_points import DEFAULT_CONDITION, OperatingPoint, point_id
 from daqd.monitor.running_level import RunningLevel
-from daqd.monitor.state import PROGRESS_KEY, RUN_KEY, UPGRADE_KEYS, Channel, ChannelState, Progress, RunState
+from daqd.monitor.state import (
+    FORMAT_1_KEYS,
+    PROGRESS_KEY,
+    RUN_KEY,
+    UPGRADE_KEYS,
+    Channel,
+    ChannelState,
+    Progress,
+    RunState,
+)
 from daqd.monitor.stored import dump
 from daqd.monitor.windows import Elapsed
 from daqd.outcome import NEXT_SEQ
@@ -57,14 +66,19 @@ def upgrade(
 
     `settings` are those that the run was last started with.
     """
-    entries = {key: json.loads(value) for key, value in state.items() if key != NEXT_SEQ}
+    entries = {
+        key: json.loads(value)
+        for key, value in state.items()
+        if not key.startswith((NEXT_SEQ, FORMAT_1_KEYS))
+    }
     old = {key: entry for key, entry in entries.items() if entry["version"] == 1}
     if not old:
         return {}
     new = {key: dump(entry) for key, entry in _Conversion(old, settings, recorded).entries.items()}
     # The earlier snapshots have no measurements, so scoring the run again starts from this copy.
     start = {f"{UPGRADE_KEYS}{key}": value for key, value in new.items()}
-    return {**dict.fromkeys(old), **new, **start}
+    safety_copy = {f"{FORMAT_1_KEYS}{key}": state[key] for key in old}
+    return {**dict.fromkeys(old), **new, **start, **safety_copy}
 
 
 class _Conversion:

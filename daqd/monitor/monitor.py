@@ -44,6 +44,10 @@ class Monitor:
         for noise in np.random.default_rng(0).standard_normal((4, 1, 32_768), np.float32):
             monitor.step(Snapshot(noise, 0, 1))
 
+    def reload(self, state: Mapping[str, bytes]) -> None:
+        """Go on from a state that a command has changed."""
+        self.assessor = Assessor(self._settings, self._run, state)
+
     def notices(self, time: float) -> Outcome:
         """What was found wrong with the stored state, once."""
         events = tuple(self.assessor.open_log(time).events)

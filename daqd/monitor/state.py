@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from daqd.monitor.alarms import Alarm, AlarmTimers, Debouncer
 from daqd.monitor.machine_state import MachineState
 from daqd.monitor.measurement import Setup
 from daqd.monitor.operating_points import DEFAULT_CONDITION, OperatingPoint
+from daqd.monitor.scoring_settings import Values
 from daqd.monitor.stored import load
 from daqd.monitor.windows import NO_TIME, Elapsed
 from daqd.outcome import NEXT_SEQ
@@ -15,6 +15,8 @@ from daqd.payloads import Sensor
 
 PROGRESS_KEY = "monitor"
 RUN_KEY = "baseline/run"
+FORMAT_1_KEYS = "format1/"
+"""Begins the keys of the safety copy of a state that had format 1."""
 UPGRADE_KEYS = "upgrade/"
 """Begins the keys of a copy of the state as it was when it was converted from format 1."""
 
@@ -43,8 +45,8 @@ class Channel:
 class AppliedSettings:
     """Settings that `daqd rescore --apply` put in place of the configured ones."""
 
-    configured: dict[str, dict[str, Any]]
-    applied: dict[str, dict[str, Any]]
+    configured: Values
+    applied: Values
 
 
 @dataclass(slots=True)

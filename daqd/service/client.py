@@ -1,5 +1,6 @@
 """The commands' side of the control socket: one line of JSON each way. Kept light, for `daqd status`."""
 
+import getpass
 import json
 import os
 import socket
@@ -53,6 +54,13 @@ def ask(folder: Path, command: str, timeout_s: float = 20.0, **arguments: Any) -
         error.exit_code = reply["exit_code"]
         raise error
     return reply["result"]
+
+
+def user_name() -> str:
+    """Who is giving a command, also through sudo."""
+    with suppress(KeyError, OSError):
+        return os.environ.get("SUDO_USER") or getpass.getuser()
+    return f"user {os.getuid()}"
 
 
 def _not_running(folder: Path) -> str:

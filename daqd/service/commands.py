@@ -1,12 +1,16 @@
-"""What the daemon does for `daqd status`, `ack`, `new-run` and `capture`."""
+"""What the daemon does for each command that reaches its control socket."""
 
 import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from daqd.config.loading import archive_path
 from daqd.errors import UnavailableError
 from daqd.service.control import Request
+from daqd.service.engineer import Engineer
 from daqd.service.runs import event_now, unused_name
 
 if TYPE_CHECKING:
@@ -16,24 +20,50 @@ log = logging.getLogger(__name__)
 
 EVENTS_LISTED = 100
 CAPTURE_S = 60.0
+BUSY_S = 15.0
 
 
 class Commands:
     def __init__(self, daemon: "Daemon") -> None:
         self._daemon = daemon
+        self._changing_run = threading.Lock()
 
     def handle(self, request: Request) -> dict[str, Any]:
-        """Whatever changes something runs on the main thread, one command at a time."""
         if request.command == "status":
             return self._status()
         if request.command == "capture":  # It waits for the disk, which the main thread must not.
             return self._capture(request.text)
+        if request.command == "ack":
+            return self._on_main_thread(request)
+        # The rest must not overlap. Only `new-run` needs the main thread; the others wait for the scorer.
+        if not self._changing_run.acquire(timeout=BUSY_S):
+            raise UnavailableError("the daemon is busy with another command, so nothing was done. Try again")
+        try:
+            return self._on_main_thread(request) if request.command == "new-run" else self._engineer(request)
+        finally:
+            self._changing_run.release()
+
+    def _on_main_thread(self, request: Request) -> dict[str, Any]:
         reply: dict[str, Any] = self._daemon.inbox.call(partial(self._obey, request))
         return reply
 
-    def _obey(self, request: Request) -> dict[str, Any]:
+    def _engineer(self, request: Request) -> dict[str, Any]:
+        daemon, pipeline = self._daemon, self._daemon.pipeline
+
+        @contextmanager
+        def paused() -> Iterator[None]:
+            with pipeline.scorer.paused():
+                self._refuse_if_stopping()
+                yield
+
+        return Engineer(daemon.settings, daemon.journal, pipeline.run, daemon.record, paused).handle(request)
+
+    def _refuse_if_stopping(self) -> None:
         if self._daemon.inbox.stopping:
             raise UnavailableError("the daemon is stopping, so nothing was done")
+
+    def _obey(self, request: Request) -> dict[str, Any]:
+        self._refuse_if_stopping()
         if request.command == "ack":
             return self._release() if request.trip else self._acknowledge()
         return self._new_run(request.text)

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -15,24 +15,34 @@ from daqd.service.client import SOCKET_NAME, socket_address
 
 MAX_REQUEST_BYTES = 16_384
 MAX_CLIENTS = 16
+MAX_TEXT = 1000
+
+Line: TypeAlias = Annotated[str, Field(max_length=MAX_TEXT, pattern=r"^\P{C}*$")]
 
 
 class Request(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
-    command: Literal["status", "ack", "new-run", "capture"]
+    command: Literal["status", "ack", "new-run", "capture", "dismiss", "condition", "note", "rescore"]
     trip: bool = False
-    text: str | None = Field(default=None, max_length=200, pattern=r"^\P{C}*$")
-    """The name of a new run, or the reason for a capture."""
+    text: Line | None = None
+    """A name, a reason or a remark."""
+    channel: Line | None = None
+    user: Line | None = None
+    settings: dict[str, dict[str, float | int]] | None = None
+    """For `rescore`, the scoring settings to go on with."""
+
+
+def parse_request(request: bytes | dict[str, Any]) -> Request:
+    try:
+        return Request.model_validate_json(request) if isinstance(request, bytes) else Request(**request)
+    except ValidationError:
+        raise InputError(f"bad request: text must be one line of up to {MAX_TEXT:,} characters") from None
 
 
 def answer(line: bytes, handle: Callable[[Request], Any]) -> bytes:
     try:
-        try:
-            request = Request.model_validate_json(line)
-        except ValidationError:
-            raise InputError("bad request: text must be one line of up to 200 characters") from None
-        return json.dumps({"result": handle(request)}).encode()
+        return json.dumps({"result": handle(parse_request(line))}).encode()
     except DaqdError as error:
         return json.dumps({"error": str(error), "exit_code": error.exit_code}).encode()
 

@@ -1,27 +1,29 @@
 """Beginning and resuming runs."""
 
-import os
 import time
-from contextlib import suppress
 from itertools import chain, count
 
-from daqd.config.loading import archive_path, journal_path
+from daqd.config.loading import archive_path
 from daqd.config.settings import Settings
-from daqd.errors import InputError, UnavailableError
+from daqd.errors import InputError
 from daqd.names import checked_name
 from daqd.outcome import Outcome, RunKey
 from daqd.payloads import Event, EventKind, Level
-from daqd.service.folder import hold_folder
+from daqd.service.client import user_name
 from daqd.storage.database import moved_note
 from daqd.storage.journal import Journal
-from daqd.storage.run import list_runs
+from daqd.storage.run import Run, list_runs
+
+
+def time_now(journal: Journal, run: RunKey) -> float:
+    """The time of an event between snapshots. Simulation and replay keep their own."""
+    newest = max(journal.latest.values(), key=lambda result: result.seq, default=None)
+    return newest.time.timestamp() if newest and run.source != "ni" else time.time()
 
 
 def event_now(journal: Journal, run: RunKey, kind: EventKind, level: Level, message: str) -> Event:
-    """An event between snapshots. Simulation and replay keep their own time, so it is dated by theirs."""
-    newest = max(journal.latest.values(), key=lambda result: result.seq, default=None)
-    when = newest.time.timestamp() if newest and run.source != "ni" else time.time()
-    return run.event(newest.seq if newest else 0, when, kind, level, message)
+    seq = max((result.seq for result in journal.latest.values()), default=0)
+    return run.event(seq, time_now(journal, run), kind, level, message)
 
 
 def unused_name(settings: Settings, journal: Journal, wanted: str | None = None) -> str:
@@ -57,7 +59,7 @@ def resume_run(settings: Settings, journal: Journal) -> RunKey:
         return begin_run(settings, journal, unused_name(settings, journal))
     run = RunKey(current.name, settings.rig, settings.source)
     upgrade_state(settings, journal, current)
-    journal.start_run(run, settings.model_dump_json(), time.time())
+    journal.start_run(run, settings.model_dump_json(), time.time(), _settings_events(settings, journal, run))
     return run
 
 
@@ -65,29 +67,33 @@ def upgrade_state(settings: Settings, journal: Journal, run: RunKey) -> None:
     """Convert the monitor's state from an earlier format, in one transaction."""
     from daqd.monitor.migration import upgrade
 
-    stored = next((each for each in list_runs(settings.state_dir) if each.name == run.name), None)
+    stored = _stored(settings, run)
     last_settings = (stored and stored.settings) or settings.model_dump(mode="json")
     if changes := upgrade(journal.state(run), last_settings, stored):
         journal.commit(run, Outcome(state=changes))
 
 
-def begin_run_without_daemon(settings: Settings, wanted: str | None) -> dict[str, str | None]:
-    with suppress(OSError, KeyError):
-        if settings.state_dir.stat().st_uid != os.geteuid():  # Our files would shut the daemon out.
-            owner = settings.state_dir.owner()
-            raise UnavailableError(
-                f"the daemon is not running. Start it, or use `sudo -u {owner} daqd new-run`"
-            )
-    with hold_folder(settings.state_dir), Journal(journal_path(settings)) as journal:
-        old = journal.current_run()
-        run = begin_run(settings, journal, unused_name(settings, journal, wanted))
-        if old is None:  # A first run is begun even if it has to wait in memory.
-            journal.check_writable()
-    return {"ended": old.name if old else None, "run": run.name}
+def _settings_events(settings: Settings, journal: Journal, run: RunKey) -> list[Event]:
+    """An event that tells how the settings differ from those of the last start, if they do."""
+    from daqd.monitor.events import make_event
+    from daqd.monitor.scoring_settings import differences
+    from daqd.monitor.state import Progress
+
+    stored = _stored(settings, run)
+    if not (
+        text := "; ".join(differences(stored.settings if stored else {}, settings.model_dump(mode="json")))
+    ):
+        return []
+    seq = Progress.of(journal.state(run)).seq
+    return [make_event(run, seq, time_now(journal, run), "settings_changed", user=user_name(), text=text)]
+
+
+def _stored(settings: Settings, run: RunKey) -> Run | None:
+    """None while the disk has refused to record the run."""
+    return next((each for each in list_runs(settings.state_dir) if each.name == run.name), None)
 
 
 def _replays_another_life(settings: Settings, current: RunKey) -> bool:
-    if settings.source != "replay":
+    if settings.source != "replay" or not (stored := _stored(settings, current)) or not stored.settings:
         return False
-    stored = [run.settings for run in list_runs(settings.state_dir) if run.name == current.name]
-    return any(each["replay"]["path"] != str(settings.replay.path) for each in stored if each)
+    return bool(stored.settings["replay"]["path"] != str(settings.replay.path))

@@ -1,10 +1,12 @@
 """The work of the scoring thread: from the ring, through the archive and the monitor, to the journal."""
 
 import logging
+import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from daqd.acquisition.cutter import Cutter
@@ -59,6 +61,7 @@ class Scorer:
         self._opened: _Opened | None = None
         self._missing: dict[str, Result] = {}
         self._captures: deque[tuple[str, Snapshot | None, Future[None]]] = deque()
+        self._state_lock = threading.Lock()
 
     @property
     def archive(self) -> Archive | None:
@@ -74,6 +77,14 @@ class Scorer:
         self._captures.append((reason, settling, written))
         return written
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For any thread: hold the scoring between two snapshots, while the journal's state is changed."""
+        with self._state_lock:
+            yield
+            if self._opened:
+                self._opened.monitor.reload(self._journal.state(self._run))
+
     def step(self) -> bool:
         """Do a moment's work. False once the reader has finished and all that it read is scored."""
         if not self.warm:
@@ -88,7 +99,10 @@ class Scorer:
             time.sleep(PAUSE_S / 5)
             return not finished
         stream, ring = self._reader.opened
-        opened = self._opened = self._opened or self._open(stream)
+        if self._opened is None:
+            with self._state_lock:
+                self._opened = self._open(stream)
+        opened = self._opened
         self.write_captures()
         item = ring.read(0 if finished else PAUSE_S)
         if item is not None:
@@ -112,7 +126,9 @@ class Scorer:
         now, channels = time.time(), (channel.name for channel in self._settings.channels)
         self._missing = missing_results(self._run, channels, self._journal.latest, now)
         message = f"No samples have come since the start, so nothing is being watched: {self._reader.problem}"
-        event = self._run.event(self._reader.position.snapshots, now, "sensor", "warning", message)
+        event = self._run.event(
+            self._reader.position.snapshots, now, "sensor", "warning", message, code="absent"
+        )
         self._record(self._run, Outcome(events=(event,)))
 
     def _open(self, stream: Stream) -> _Opened:
@@ -132,7 +148,9 @@ class Scorer:
                 f"The host's clock was set {'forward' if step_s > 0 else 'back'} by {duration(abs(step_s))}. "
                 "Times follow the clock, and seq keeps the order."
             )
-            event = self._run.event(opened.monitor.position[0], item.time, "note", "warning", message)
+            event = self._run.event(
+                opened.monitor.position[0], item.time, "note", "warning", message, code="clock_step"
+            )
             self._record(self._run, Outcome(events=(event,)))
         return opened.cutter.feed(item)
 
@@ -155,9 +173,10 @@ class Scorer:
     def _score(self, opened: _Opened, whole: Snapshot) -> None:
         seq = opened.monitor.position[0]
         opened.archive.keep(seq, whole)
-        outcome = opened.monitor.step(whole)
-        opened.archive.judged(seq, outcome)  # First, so that no crash leaves a warning without its capture.
-        self._record(self._run, outcome)
+        with self._state_lock:
+            outcome = opened.monitor.step(whole)
+            opened.archive.judged(seq, outcome)  # First, so that no crash leaves a warning without a capture.
+            self._record(self._run, outcome)
         self._missing = {}
         self.samples_lost += sum(gap.samples or 0 for gap in whole.gaps)
         if whole.samples.size:

@@ -1,0 +1,57 @@
+"""Assesses a stored run again, from its measurements and the commands that its engineer gave."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from daqd.config.settings import Settings
+from daqd.monitor.assess import Assessment, Assessor
+from daqd.monitor.measurement import Measurement
+from daqd.monitor.state import UPGRADE_KEYS
+from daqd.outcome import RunKey
+from daqd.payloads import Event
+
+
+def obey(assessor: Assessor, command: Event) -> None:
+    """Carry out what an event records. Its `seq` is that of the first snapshot that it bears on."""
+    if command.code == "dismissed" and command.channel:
+        assessor.dismiss(command.channel)
+    elif command.code == "condition" and command.text:
+        assessor.declare(command.text)
+
+
+class Rescoring:
+    """It starts at the run's beginning or, in a run begun with format 1, where measurements begin."""
+
+    def __init__(self, settings: Settings, run: RunKey, live_state: Mapping[str, bytes]) -> None:
+        self._start = {
+            key.removeprefix(UPGRADE_KEYS): value
+            for key, value in live_state.items()
+            if key.startswith(UPGRADE_KEYS)
+        }
+        self.assessor = Assessor(settings, run, self._start)
+        self.first_seq = self.assessor.progress.seq
+        self.scored = 0
+        self._obeyed = 0
+
+    def feed(
+        self, measurements: Iterable[tuple[int, bytes]], events: Iterable[Event]
+    ) -> Iterator[tuple[Measurement, Assessment]]:
+        """Go on with these measurements. `events` are all of the run's, in order."""
+        commands = [event for event in events if event.user is not None]
+        for seq, stored in measurements:
+            self._obey_until(seq, commands)
+            self.assessor.progress.seq = seq
+            measurement = Measurement.decode(stored)
+            self.scored += 1
+            yield measurement, self.assessor.assess(measurement)
+        self._obey_until(self.assessor.progress.seq, commands)
+
+    def state(self) -> dict[str, bytes]:
+        """All that a monitor needs to go on from here. Call it once, at the end."""
+        return {
+            key: value for key, value in (self._start | self.assessor.changes()).items() if value is not None
+        }
+
+    def _obey_until(self, seq: int, commands: list[Event]) -> None:
+        while self._obeyed < len(commands) and commands[self._obeyed].seq <= seq:
+            obey(self.assessor, commands[self._obeyed])
+            self._obeyed += 1

@@ -1,0 +1,53 @@
+"""Commands that change a state folder while no daemon is running on it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from typing import Any
+
+from daqd.config.loading import journal_path
+from daqd.config.settings import Settings
+from daqd.errors import UnavailableError
+from daqd.service.control import parse_request
+from daqd.service.folder import hold_folder
+from daqd.service.runs import begin_run, unused_name, upgrade_state
+from daqd.storage.journal import Journal
+from daqd.storage.run import Run
+
+
+def begin_run_without_daemon(settings: Settings, wanted: str | None) -> dict[str, str | None]:
+    with _journal(settings, "new-run") as journal:
+        old = journal.current_run()
+        run = begin_run(settings, journal, unused_name(settings, journal, wanted))
+        if old is None:  # A first run is begun even if it has to wait in memory.
+            journal.check_writable()
+    return {"ended": old.name if old else None, "run": run.name}
+
+
+def command_without_daemon(settings: Settings, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    """One of the engineer's commands, under the settings that the daemon last ran with."""
+    from daqd.monitor.scoring_settings import with_values
+    from daqd.service.engineer import Engineer
+
+    request = parse_request({"command": name, **arguments})
+    last_settings = with_values(settings, Run.open(settings.state_dir).settings)
+    with _journal(settings, name) as journal:
+        run = journal.current_run()
+        assert run
+        upgrade_state(settings, journal, run)
+        reply = Engineer(last_settings, journal, run, journal.commit, nullcontext).handle(request)
+        if journal.problem:
+            raise UnavailableError(f"nothing was changed: {journal.problem}")
+    return reply
+
+
+@contextmanager
+def _journal(settings: Settings, command: str) -> Iterator[Journal]:
+    with suppress(OSError, KeyError):
+        if settings.state_dir.stat().st_uid != os.geteuid():  # Our files would shut the daemon out.
+            owner = settings.state_dir.owner()
+            raise UnavailableError(
+                f"the daemon is not running. Start it, or use `sudo -u {owner} daqd {command}`"
+            )
+    with hold_folder(settings.state_dir), Journal(journal_path(settings)) as journal:
+        yield journal
