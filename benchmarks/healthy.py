@@ -29,7 +29,7 @@ def healthy_life(seed, samples, minutes=2469):
     monitor = Monitor(settings, RunKey("healthy", "benchmark", "simulated"), stream)
     warnings, rms_g, judged = [], [], 0
     for snapshot in life:
-        outcome = monitor.step(snapshot)
+        outcome = monitor.step(snapshot, resumable=False)
         warnings += [e for e in outcome.events if e.kind in ("stage", "fault") and e.level != "info"]
         if outcome.results[0].machine == "steady":
             rms_g.append([result.rms_g for result in outcome.results])

@@ -112,7 +112,7 @@ def _outcomes(life: "Life", settings: "Settings", run: "RunKey", as_json: bool) 
     monitor = Monitor(settings, run, life.stream, model=model)
     with closing(life.snapshots()) as snapshots:
         for snapshot in progress(snapshots, "Replaying", life.count):
-            outcome = monitor.step(snapshot)
+            outcome = monitor.step(snapshot, resumable=False)
             if as_json:
                 print(*(result.model_dump_json() for result in outcome.results), sep="\n")
                 for event in outcome.events:

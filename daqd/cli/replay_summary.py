@@ -43,9 +43,7 @@ def summarise(
             for outcome in outcomes:
                 if journal.current_run() is None:
                     journal.start_run(run, settings.model_dump_json(), outcome.results[0].time.timestamp())
-                journal.commit(
-                    run, Outcome(outcome.results, outcome.events, outcome.spectra_db, outcome.top_hz)
-                )
+                journal.commit(run, outcome)
         stored = Run.open(Path(folder))
         events = stored.events()
         channels = stories(stored, events)

@@ -53,7 +53,8 @@ class Monitor:
         events = tuple(self.assessor.open_log(time).events)
         return Outcome(events=events, state=self.assessor.changes() if events else {})
 
-    def step(self, snapshot: Snapshot) -> Outcome:
+    def step(self, snapshot: Snapshot, resumable: bool = True) -> Outcome:
+        """A run that will be neither resumed nor scored again is spared its state and its measurement."""
         snapshot = replace(snapshot, samples=snapshot.samples[:, : self._settings.snapshot.samples])
         measurement, spectra_db = self._extractor_for(snapshot.samples.shape[1]).extract(snapshot)
         assessment = self.assessor.assess(measurement)
@@ -62,8 +63,8 @@ class Monitor:
             events=tuple(assessment.events),
             spectra_db=spectra_db,
             top_hz=self._stream.rate_hz / 2,
-            measurement=measurement.encode(),
-            state=self.assessor.changes(),
+            measurement=measurement.encode() if resumable else None,
+            state=self.assessor.changes() if resumable else {},
             abnormal=any(each.scored and each.scored.abnormal for each in assessment.channels),
         )
 
