@@ -51,7 +51,7 @@ class StageSettings(Section):
     """Smallest rise of the RMS above the baseline that is a warning."""
     feature_db: PositiveFloat = 9.0
     """Rise of one band's level above the baseline that is a warning, however slowly it came."""
-    creep_db: PositiveFloat = 2.0
+    creep_db: PositiveFloat = 3.0
     """Rise of the singular features together above their quietest level that is a warning."""
     lines_db: PositiveFloat = 6.0
     """Rise of a part's envelope lines above the baseline that is a warning if it lasts."""

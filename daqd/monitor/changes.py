@@ -5,6 +5,8 @@ A change of load or gain moves all bands alike. A neighbouring machine adds tone
 moves vibration from one band to another.
 """
 
+import math
+
 import numpy as np
 
 from daqd.config.analysis import StageSettings
@@ -94,3 +96,10 @@ def is_rms_rise_tonal(levels_db: list[float], rises_db: list[float]) -> bool:
 
     tonal = [band for band in range(BANDS.stop) if rises_db[band] > 0 and is_tone(rises_db, band)]
     return 0 < rises_db[RMS] <= MOST_TONE_DB and sum(map(added_power, tonal)) > added_power(RMS) / 2
+
+
+def is_rms_rise_impulsive(levels_db: list[float], rises_db: list[float]) -> bool:
+    """Whether the bands together, which ignore knocks, have risen by less than half as much as the RMS."""
+    now = sum(10 ** (level_db / 10) for level_db in levels_db[BANDS])
+    before = sum(10 ** ((level - rise) / 10) for level, rise in zip(levels_db[BANDS], rises_db, strict=False))
+    return 10 * math.log10(now / before) < rises_db[RMS] / 2

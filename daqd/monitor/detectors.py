@@ -9,15 +9,15 @@ from daqd.config.analysis import StageSettings
 from daqd.diagnosis.evidence import Comb, Evidence
 from daqd.diagnosis.line_tracker import PLAIN_STRENGTH, Diagnosis, LineTracker
 from daqd.monitor.baseline import Baseline
-from daqd.monitor.changes import Step, is_rms_rise_tonal, is_tone
+from daqd.monitor.changes import Step, is_rms_rise_impulsive, is_rms_rise_tonal, is_tone
 from daqd.monitor.measurement import BANDS, RMS, SINGULAR
 from daqd.monitor.running_level import singular_mean_db
 from daqd.monitor.windows import Window
 
 PERSISTENCE = Window(2, 3)
 """How long a detector must be past its threshold to raise a warning."""
-LINES_PERSISTENCE = Window(1800, 20)
-"""Sound bearings show faint defect lines now and then, so a rise of them must last longer."""
+LONG_PERSISTENCE = Window(1200, 15)
+"""Sound bearings have spells of knocks and of faint defect lines, so these must last longer."""
 LOW_BANDS = range(4)
 NEGLIGIBLE = 0.3
 """A lower score is not worth the search for a harmless cause."""
@@ -130,19 +130,25 @@ class BandGrowth:
 
 
 class RmsLevel:
-    """The conventional alarm, which also hears impacts too sparse to lift the median frame."""
+    """The conventional alarm, for a rise that is spread too widely to show in any one band."""
 
     name, sudden = "rms_level", False
 
     def score(self, now: Comparison) -> Score:
-        if (rises_db := now.rise_db) is None or now.baseline is None:
-            return NOTHING
-        reference_db = now.levels_db[RMS] - rises_db[RMS]
-        limit_db = max(now.limits.level_db, now.baseline.rms_limit_db - reference_db) * now.allowance
-        score = rises_db[RMS] / limit_db
-        if score > NEGLIGIBLE and is_rms_rise_tonal(now.levels_db, rises_db):
-            return NOTHING
-        return Score(score, now.levels_db[RMS], reference_db, reference_db + limit_db)
+        score = _rms_score(now)
+        knocked = (
+            score.score > NEGLIGIBLE and now.rise_db and is_rms_rise_impulsive(now.levels_db, now.rise_db)
+        )
+        return NOTHING if knocked else score
+
+
+class Impacts:
+    """Sparse impacts, as on a slow shaft, lift the RMS and no band. So do knocks, which do not last."""
+
+    name, sudden = "impacts", False
+
+    def score(self, now: Comparison) -> Score:
+        return _rms_score(now)
 
 
 class HealthIndex:
@@ -212,6 +218,7 @@ WARNING_DETECTORS: tuple[Detector, ...] = (
     SingularStep(),
     RmsLevel(),
     HealthIndex(),
+    Impacts(),
     LineGrowth(),
 )
 """Of those that hold together, the first gives the event's reason."""
@@ -220,7 +227,7 @@ LINE_DETECTORS = (PlainLines.name, LineGrowth.name)
 
 
 def persistence(detector: Detector) -> Window:
-    return LINES_PERSISTENCE if detector.name == LineGrowth.name else PERSISTENCE
+    return LONG_PERSISTENCE if detector.name in (Impacts.name, LineGrowth.name) else PERSISTENCE
 
 
 def rise_db(score: Score) -> float:
@@ -239,3 +246,14 @@ def step_score(step: Step, index: int, score: float, explained_db: float = 0.0) 
     )
     bands = range(index, index + 1) if index < BANDS.stop else None
     return Score(score, value_db, reference_db, threshold_db, LEVEL_UNIT, bands, step.age_s)
+
+
+def _rms_score(now: Comparison) -> Score:
+    if (rises_db := now.rise_db) is None or now.baseline is None or rises_db[RMS] <= 0:
+        return NOTHING
+    reference_db = now.levels_db[RMS] - rises_db[RMS]
+    limit_db = max(now.limits.level_db, now.baseline.rms_limit_db - reference_db) * now.allowance
+    score = rises_db[RMS] / limit_db
+    if score > NEGLIGIBLE and is_rms_rise_tonal(now.levels_db, rises_db):
+        return NOTHING
+    return Score(score, now.levels_db[RMS], reference_db, reference_db + limit_db)

@@ -116,6 +116,7 @@ _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
 _SUBJECTS = {
     "singular_step": "one of the singular features",
     "rms_level": "the RMS",
+    "impacts": "with impacts that keep coming, the RMS",
     "health_index": "the mean of the singular features",
 }
 
@@ -149,7 +150,7 @@ def reason(event: Event, past: bool = False) -> str | None:
     if event.detector == "health_index":
         unlike = f"the performance index {is_} below the baseline's range"
         return f"{subject} {is_} {rise_db:.1f} dB above its quietest level, and {unlike}"
-    if event.detector == "rms_level":
+    if event.detector in ("rms_level", "impacts"):
         now_g, then_g = 10 ** (event.value / 20), 10 ** (event.reference / 20)
         return f"{subject} {is_} {rise_db:.1f} dB above the baseline: {now_g:.3g} g against {then_g:.3g} g"
     age_s = event.reference_age_s

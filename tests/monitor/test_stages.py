@@ -52,13 +52,14 @@ def test_slow_degradation_is_not_absorbed():
     assert 150 < bench.said("stage")[0].seq < 220
 
 
-def test_sparse_impacts_that_leave_the_median_frame_alone_still_warn():
-    bench = Bench().run(100)
-    for _ in range(3):
+@pytest.mark.parametrize(("minutes", "warnings"), [(10, []), (25, [("ch1", "impacts", 100)])])
+def test_sparse_impacts_warn_when_they_last_and_a_spell_of_knocks_does_not(minutes, warnings):
+    bench = Bench(samples=20_480).run(100)
+    for _ in range(minutes):
         samples = bench.signal()
-        samples[0, ::2_000] += 8
+        samples[0, 500::8_000] += 20
         bench.feed(samples)
-    assert [(event.channel, event.stage) for event in bench.said("stage")] == [("ch1", "degraded")]
+    assert [(event.channel, event.detector, event.onset_seq) for event in bench.said("stage")] == warnings
 
 
 def test_failure_needs_more_than_high_frequencies():
