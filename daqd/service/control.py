@@ -35,7 +35,7 @@ class Request(BaseModel):
 
 def parse_request(request: bytes | dict[str, Any]) -> Request:
     try:
-        return Request.model_validate_json(request) if isinstance(request, bytes) else Request(**request)
+        return Request(**request) if isinstance(request, dict) else Request.model_validate_json(request)
     except ValidationError:
         raise InputError(f"bad request: text must be one line of up to {MAX_TEXT:,} characters") from None
 

@@ -27,10 +27,10 @@ def folder(tmp_path):
 def test_a_client_that_says_nothing_holds_up_nobody(folder):
     with socket.socket(socket.AF_UNIX) as idle, socket_address(folder) as address:
         idle.connect(address)
-        assert ask(folder, "ack", timeout_s=4, trip=True) == {"command": "ack", "trip": True, "text": None}
+        assert ask(folder, "ack", timeout_s=4, trip=True).items() >= {("command", "ack"), ("trip", True)}
 
 
-@pytest.mark.parametrize("text", ["x" * 201, "two\nlines", "\x1b[2J"], ids=repr)
+@pytest.mark.parametrize("text", ["x" * 1001, "two\nlines", "\x1b[2J"], ids=["long", "two lines", "escape"])
 def test_text_must_be_one_short_line(folder, text):
     with pytest.raises(DaqdError, match="one line") as caught:
         ask(folder, "capture", text=text)

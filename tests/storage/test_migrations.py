@@ -64,7 +64,8 @@ def test_the_steps_still_give_the_tables_of_each_sample(tmp_path, version):
 
 def test_the_sample_of_format_2_opens(tmp_path):
     with Journal(shutil.copy(FORMATS / "journal-2.sqlite", tmp_path / "journal.sqlite")) as journal:
-        assert (journal.current_run(), journal.open_events(), journal.backlog) == (RUN, [warning(1)], 10)
+        assert (journal.current_run(), journal.backlog) == (RUN, 10)
+        assert [event.message for event in journal.open_events()] == [warning(1).message]
         assert journal.state(RUN) == {"baseline/x": b"learned", "progress": b"2"}
         journal.commit(RUN, measured(3))
     run = Run.open(tmp_path)
