@@ -12,7 +12,7 @@ from daqd.diagnosis.evidence import SPEED_DOUBT, Evidence
 from daqd.dsp.levels import decibels
 from daqd.errors import InputError
 from daqd.monitor import notices
-from daqd.monitor.alarms import ONE_WARNING
+from daqd.monitor.alarms import ONE_WARNING, AlarmTimers, Debouncer
 from daqd.monitor.channel_baseline import ChannelBaseline, RecentState
 from daqd.monitor.channels import identify
 from daqd.monitor.events import EventLog, span
@@ -136,7 +136,7 @@ class Assessor:
                 self.baseline(channel, self.progress.machine.point).accept_present(lines_too=True)
                 channel.alarm.clear()
                 state = self._state(channel)
-                self.progress.channels[channel.number] = ChannelState(sensor=state.sensor, hum=state.hum)
+                state.debouncer, state.timers, state.announced = Debouncer(), AlarmTimers(), []
 
     def declare(self, condition: str) -> None:
         """Use the baselines of this operating condition from the next snapshot on."""

@@ -76,12 +76,9 @@ def note_fault(
     log: EventLog, channel: str, state: ChannelState, fault: str, evidence: str, level: Level, period_s: float
 ) -> None:
     """Announce a part once it has been named for some snapshots running."""
-    state.named = (state.named if fault == state.fault else NO_TIME).plus(period_s)
-    state.fault = fault
-    if (
-        fault not in ("none", "unclear")
-        and fault not in state.announced
-        and PERSISTENCE.has_passed(state.named)
-    ):
+    before = state.named if fault == state.fault else NO_TIME
+    state.fault, state.named = fault, before.plus(period_s)
+    confirmed_now = PERSISTENCE.has_passed(state.named) and not PERSISTENCE.has_passed(before)
+    if confirmed_now and fault not in ("none", "unclear", *state.announced):
         state.announced.append(fault)
         log.add("part_named", {"evidence": evidence}, channel=channel, fault=fault, level=level)

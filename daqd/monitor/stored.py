@@ -7,7 +7,7 @@ from functools import cache
 from typing import Annotated, Any, TypeAlias, TypeVar
 
 import numpy as np
-from pydantic import PlainSerializer, PlainValidator, TypeAdapter
+from pydantic import ConfigDict, PlainSerializer, PlainValidator, TypeAdapter
 
 from daqd.errors import ConfigError
 from daqd.signals import Floats
@@ -32,7 +32,12 @@ Array: TypeAlias = Annotated[Floats, PlainValidator(_decoded), PlainSerializer(_
 """An array in a stored dataclass. It is read-only once loaded, so replace it rather than change it."""
 
 
-adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    """A dataclass takes no configuration from here, and an optional one does."""
+    return TypeAdapter(kind | None, config=ConfigDict(ser_json_inf_nan="constants"))
+
+
+adapter: Callable[[type], TypeAdapter[Any]] = cache(_adapter)
 
 
 def dump(entry: Any) -> bytes:

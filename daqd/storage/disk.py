@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 RESERVE_BYTES = 1_000_000_000
 """Left free for captures, the journal and the system; a tenth of the disk where that is less."""
-RESULT_BYTES = 1_500
+RESULT_BYTES = 3_000
 """What one result adds to the journal, rounded up."""
 WARNING_DAYS = 3
 """Long enough to span a weekend."""

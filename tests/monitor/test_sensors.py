@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
+from daqd.monitor.measurement import Measurement
 from daqd.signals import Gap, Stream
 from tests.monitor.rigs import RATE_HZ, Bench, simulated
 
@@ -80,7 +81,8 @@ def test_any_samples_give_strict_json_in_order(spoils):
     bench.restart()
     for length, values, tiled in spoils:
         samples = np.tile(values, 2_000) if tiled else np.concatenate((values, bench.signal()), axis=1)
-        bench.feed(samples[:, :length])
+        Measurement.decode(bench.feed(samples[:, :length]).measurement)
+        bench.restart()
     bench.run(2)
     assert bench.column("seq") == list(range(len(spoils) + 2))
     for result in bench.results:

@@ -1,4 +1,5 @@
 import json
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,8 +8,10 @@ import pytest
 from daqd.acquisition.simulated import snapshots
 from daqd.config.settings import Settings
 from daqd.errors import ConfigError
+from daqd.monitor.alarms import Streak
 from daqd.monitor.measurement import Measurement
 from daqd.monitor.migration import upgrade
+from daqd.monitor.stored import dump, load
 from tests.monitor.rigs import Bench, Recorder
 
 FORMATS = Path(__file__).parents[1] / "formats"
@@ -112,3 +115,7 @@ def test_a_lost_baseline_is_never_relearned_silently():
     outcome = bench.feed(bench.signal())
     assert outcome.results[0].baseline_late
     assert [event.code for event in outcome.events] == ["history_lost", "late"]
+
+
+def test_a_score_that_is_not_finite_survives_a_restart():
+    assert load(Streak, dump(Streak(scores=(0.0, math.inf, 1.0)))).scores[1] == math.inf

@@ -209,7 +209,7 @@ def test_the_warning_counts_what_the_journal_will_need(tmp_path, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(total=100e9, free=5e9))
     settings = Settings(snapshot={"interval_s": 0.1}, archive={"budget_gb": 0.1})
     (event,) = feed(Archive(tmp_path, settings, RUN, STREAM), [0])
-    assert "need 7.88 GB in the next 3 days" in event.message
+    assert "need 15.7 GB in the next 3 days" in event.message
 
 
 def test_a_file_of_the_user_in_the_archive_does_not_use_its_budget(tmp_path):
