@@ -23,7 +23,7 @@ CONSTANTS = {
     baseline: ["SIGMAS", "LEVEL_SHARE"],
     changes: ["MOST_LOAD_DB", "LOAD_TOLERANCE", "FLOOR_SHARE", "MOST_TONE_DB", "CHANCE_SHARE"],
     channel_baseline: ["FIRST_FIT", "RETURN_SHARE"],
-    detectors: ["PERSISTENCE", "LONG_PERSISTENCE", "PLAIN_STRENGTH"],
+    detectors: ["PERSISTENCE", "LONG_PERSISTENCE", "PLAIN_STRENGTH", "RECENT_RISE_SHARE"],
     running_level: ["RECENT", "LAG"],
 }
 """Those that bear on a first warning. The rest could not make one wrong, and would flatter the score."""

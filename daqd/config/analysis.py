@@ -47,7 +47,7 @@ class StageSettings(Section):
     """Smallest sudden rise of a band's level or a singular feature that is a warning."""
     step_sigmas: PositiveFloat = 6.0
     """Such a rise must also be this many times that feature's recent scatter."""
-    level_db: PositiveFloat = 1.5
+    level_db: PositiveFloat = 2.0
     """Smallest rise of the RMS above the baseline that is a warning."""
     feature_db: PositiveFloat = 9.0
     """Rise of one band's level above the baseline that is a warning, however slowly it came."""

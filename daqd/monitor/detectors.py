@@ -18,6 +18,8 @@ PERSISTENCE = Window(2, 3)
 """How long a detector must be past its threshold to raise a warning."""
 LONG_PERSISTENCE = Window(1200, 15)
 """Sound bearings have spells of knocks and of faint defect lines, so these must last longer."""
+RECENT_RISE_SHARE = 0.75
+"""Day and night move the RMS too, but over hours. A mostly recent rise needs this share of the limit."""
 LOW_BANDS = range(4)
 NEGLIGIBLE = 0.3
 """A lower score is not worth the search for a harmless cause."""
@@ -252,7 +254,9 @@ def _rms_score(now: Comparison) -> Score:
     if (rises_db := now.rise_db) is None or now.baseline is None or rises_db[RMS] <= 0:
         return NOTHING
     reference_db = now.levels_db[RMS] - rises_db[RMS]
-    limit_db = max(now.limits.level_db, now.baseline.rms_limit_db - reference_db) * now.allowance
+    recent = now.step is not None and now.step.change_db[RMS] >= rises_db[RMS] / 2
+    least_db = now.limits.level_db * (RECENT_RISE_SHARE if recent else 1)
+    limit_db = max(least_db, now.baseline.rms_limit_db - reference_db) * now.allowance
     score = rises_db[RMS] / limit_db
     if score > NEGLIGIBLE and is_rms_rise_tonal(now.levels_db, rises_db):
         return NOTHING

@@ -49,7 +49,7 @@ def test_slow_degradation_is_not_absorbed():
     bench = Bench()
     for seq in range(300):
         bench.run(1, gain=[10 ** (max(seq - 30, 0) * 0.01 / 20), 1])
-    assert 150 < bench.said("stage")[0].seq < 220
+    assert 200 < bench.said("stage")[0].seq < 250
 
 
 @pytest.mark.parametrize(("minutes", "warnings"), [(10, []), (25, [("ch1", "impacts", 100)])])
