@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from daqd.payloads import Event, EventKind, Level, Result, SourceKind, moment
+from daqd.payloads import Event, EventKind, Level, Process, Result, SourceKind, moment
 
 if TYPE_CHECKING:
     from daqd.signals import Floats
@@ -54,3 +54,7 @@ class Outcome:
     """Some channel is past a threshold that it has not yet been warned for, so an event may follow."""
     measurement: bytes | None = None
     """What was measured in the snapshot, in the monitor's encoding. Stored under the results' `seq`."""
+    process: Process | None = None
+    """None on a rig with only accelerometers."""
+    baseline_rms_g: Mapping[str, float] = field(default_factory=dict)
+    """By channel, the RMS of the baseline at this operating point, for the stop criteria."""

@@ -1,4 +1,7 @@
-"""What daqd publishes and stores: results, events and the status. The JSON Schemas come from here."""
+"""What daqd publishes and stores: results, process values, events and the status.
+
+The JSON Schemas come from here.
+"""
 
 import hashlib
 import math
@@ -11,6 +14,8 @@ SourceKind: TypeAlias = Literal["ni", "simulated", "replay"]
 Stage: TypeAlias = Literal["unknown", "learning", "normal", "degraded", "failure"]
 Machine: TypeAlias = Literal["steady", "starting", "coasting", "stopped", "unknown"]
 Sensor: TypeAlias = Literal["ok", "flat", "open", "short", "clipping", "settling", "nonfinite", "missing"]
+ProcessKind: TypeAlias = Literal["tacho", "temperature", "load", "voltage"]
+ProcessSensor: TypeAlias = Literal["ok", "flat", "erratic", "open", "clipping", "missing"]
 Level: TypeAlias = Literal["info", "warning", "alarm"]
 EventKind: TypeAlias = Literal[
     "stage",
@@ -139,19 +144,49 @@ class Result(Entry):
     evidence: str | None = None
     """The evidence for `fault`, in a sentence."""
     rpm: float | None = None
-    """Shaft speed found in the signal; null when it does not show."""
+    """Shaft speed from the tachometer, or else as found in the signal; null when neither shows it."""
     point_rpm: float | None = None
     """Nominal speed of the operating point whose baseline applies."""
     condition: str | None = None
-    """Id of the operating point whose baseline applies: its speed, its declared condition, or both."""
+    """Id of the operating point whose baseline applies: its speed, its load and its declared condition."""
     growth_db_per_hour: float | None = None
     """Growth of the RMS over the last hour of running or 60 snapshots; null when there is no trend."""
     running_hours: float = 0.0
     """Hours that the machine has been seen running in this run."""
+    revolutions: int | None = None
+    """Turns of the shaft in those hours: counted by a tachometer, else from the speed. Null with neither."""
     baseline_progress: float = 0.0
     """Share of this operating point's baseline that is learned, 0 to 1."""
     baseline_late: bool = False
     """True when the baseline was begun late in the run, so that it may include wear."""
+
+
+class Reading(BaseModel):
+    """One process channel in one snapshot."""
+
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, defer_build=True)
+
+    kind: ProcessKind
+    """What it measures."""
+    unit: str
+    """Of the four numbers. A tachometer's is `rpm`."""
+    sensor: ProcessSensor
+    """State of its sensor. Unless it is `ok`, the numbers cover only the samples that could be believed."""
+    value: float | None = None
+    """The mean; null when there is none."""
+    min: float | None = None
+    """The least of the means of up to 16 parts of the snapshot."""
+    max: float | None = None
+    """The greatest of them."""
+    change: float | None = None
+    """The last of them less the first."""
+
+
+class Process(Entry):
+    """The channels that are not accelerometers, in one snapshot."""
+
+    readings: dict[str, Reading]
+    """By the channel's name."""
 
 
 class Event(Entry):

@@ -1,6 +1,7 @@
 """Samples with their position, time and quality, as they pass from a source to the monitor.
 
-Samples are float32 in g, shaped (channels, count). Times are seconds since 1970-01-01 UTC.
+Samples are float32, shaped (rows, count): first the accelerometers in g, then the process channels, each in
+its own unit. Times are seconds since 1970-01-01 UTC.
 """
 
 from collections.abc import Mapping
@@ -10,12 +11,25 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from daqd.payloads import SourceKind
+from daqd.payloads import ProcessKind, SourceKind
 
 Samples: TypeAlias = NDArray[np.float32]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Doubles: TypeAlias = NDArray[np.float64]
 DriverFlag: TypeAlias = Literal["open", "short", "clipping", "settling"]
+
+
+@dataclass(frozen=True)
+class ProcessChannel:
+    """A channel that is not an accelerometer. A slow one repeats its latest value, and NaN is no value."""
+
+    name: str
+    kind: ProcessKind
+    unit: str
+    limits: tuple[float, float] | None = None
+    """The least and the most that it can measure; None when a recording does not say."""
+    pulses: int | None = None
+    """A tachometer's pulses in one turn; None when its samples are the speed in rpm."""
 
 
 @dataclass(frozen=True)
@@ -25,10 +39,25 @@ class Stream:
     source: SourceKind
     rate_hz: float
     channels: tuple[str, ...]
+    """The accelerometers."""
     range_g: tuple[float | None, ...]
     """Where each channel clips; None when a recording does not say."""
     conditioning: Mapping[str, float | str] = field(default_factory=dict)
     """Whatever else shapes the signal (sensitivities, low-pass). A baseline depends on it."""
+    process: tuple[ProcessChannel, ...] = ()
+
+    @property
+    def units(self) -> dict[str, str]:
+        """The unit of each row of the samples, by the row's name."""
+        return dict.fromkeys(self.channels, "g") | {channel.name: channel.unit for channel in self.process}
+
+    @property
+    def rows(self) -> int:
+        return len(self.channels) + len(self.process)
+
+    def split(self, samples: Samples) -> tuple[Samples, Samples]:
+        """The accelerometers' rows, and those of the process channels."""
+        return samples[: len(self.channels)], samples[len(self.channels) :]
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ class Cutter:
         self._interval_s = interval_s
         self._live = live
         self._end_time = end_time
-        self._samples = np.empty((len(stream.channels), 0), np.float32)
+        self._samples = np.empty((stream.rows, 0), np.float32)
         self._pieces: list[Samples] = []
         self._filled = 0
         self._time = 0.0

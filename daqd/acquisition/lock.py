@@ -7,9 +7,10 @@ private /tmp, and is freed the moment that its holder dies.
 import errno
 import hashlib
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
+from daqd.config.channels import ChannelSettings
 from daqd.config.settings import Settings
 from daqd.errors import UnavailableError
 
@@ -24,8 +25,8 @@ class RigHeldError(UnavailableError):
     """Another daqd process has the rig. Waiting for it would mean taking it at that one's next rebuild."""
 
 
-def input_devices(settings: Settings) -> list[str]:
-    return sorted({(channel.physical or "").partition("/")[0] for channel in settings.channels})
+def input_devices(channels: Iterable[ChannelSettings]) -> list[str]:
+    return sorted({channel.device for channel in channels})
 
 
 def digital_lines(settings: Settings) -> list[str]:
@@ -50,7 +51,7 @@ def hold_rig(settings: Settings) -> Iterator[None]:
     with ExitStack() as locks:
         if settings.source == "ni":
             for server in _addresses(_server(settings)):
-                for resource in input_devices(settings) + digital_lines(settings):
+                for resource in input_devices(settings.channels) + digital_lines(settings):
                     locks.enter_context(_lock(_lock_name(server, resource), resource))
             locks.callback(_release_serials)
         yield

@@ -10,9 +10,10 @@ from itertools import chain
 from daqd.acquisition.clock import STEP_S, SampleClock
 from daqd.acquisition.ni_driver import InputTask
 from daqd.acquisition.ni_errors import DriverError
+from daqd.acquisition.ni_process import ProcessReader
 from daqd.acquisition.source import Position, StillStartingError
 from daqd.config.settings import Settings
-from daqd.errors import ConfigError, UnavailableError
+from daqd.errors import ConfigError, DaqdError, UnavailableError
 from daqd.signals import Block, DriverFlag, Gap, Samples, Stream
 
 log = logging.getLogger(__name__)
@@ -38,6 +39,7 @@ class NiSource:
         self._settings = settings
         self._began = time.monotonic()
         self._task: InputTask | None = None
+        self._slow: ProcessReader | None = None
         self._building: Future[InputTask] | None = None
         self._closing = threading.Event()
         self._failures = self._empty_reads = self._count = self._flags_due = 0
@@ -46,17 +48,27 @@ class NiSource:
         self._first_settled: Block | None = None
         """The rest of the read in which the settling time ended."""
 
+    @property
+    def channel_failures(self) -> dict[str, DaqdError]:
+        """Why process channels give no values just now, by name."""
+        parts = self._task, self._slow
+        return {name: error for part in parts if part for name, error in dict(part.failures).items()}
+
     def open(self, position: Position) -> Stream:
+        if self._slow is None and self._settings.slow_channels:
+            self._slow = ProcessReader(self._settings, self._settings.slow_channels)
         try:
             if self._building is None:
                 self._closing = threading.Event()
                 self._rebuild(0)
+            if self._slow:
+                self._slow.started.wait(OPEN_WAIT_S)
             task = self._built(OPEN_WAIT_S)
             if task is None:
                 raise StillStartingError("the device has not started yet")
         except UnavailableError as error:
             self.problem = str(error)
-            if isinstance(error, DriverError) and error.kind in ("setting", "unsupported"):
+            if isinstance(error, DriverError) and error.is_refusal:
                 raise ConfigError(self.problem) from None
             raise
         for caution in chain(
@@ -67,6 +79,7 @@ class NiSource:
         self._clock = SampleClock(task.stream.rate_hz)
         self._outage = None if position.end_time is None else (position.end_time, "daqd was not acquiring")
         self._adopt(task)
+        self._check_process_channels()
         return task.stream
 
     def read(self) -> Block | None:
@@ -86,14 +99,30 @@ class NiSource:
     def close(self) -> None:
         self._closing.set()
         task, building, self._task, self._building = self._task, self._building, None, None
+        slow, self._slow = self._slow, None
+        if slow:
+            slow.close()
         if task:
             task.close()
         if building:
             wait([building], 2 * WAIT_S)
             building.add_done_callback(_discard)
 
+    def _check_process_channels(self) -> None:
+        """A setting that the device refuses ends the start. Any other failure leaves the rest running."""
+        failures = self.channel_failures
+        for index, channel in enumerate(self._settings.channels):
+            if error := failures.get(channel.name):
+                problem = f"channels.{index}: {channel.name}, a {channel.kind} on {channel.physical}: {error}"
+                if isinstance(error, DriverError) and error.is_refusal:
+                    self.close()
+                    raise ConfigError(problem)
+                log.warning("%s", problem)
+
     def _block(self, task: InputTask) -> Block | None:
         samples, rate_hz = task.read(), self._stream.rate_hz
+        if self._slow:
+            self._slow.fill(self._stream, samples)
         self._empty_reads = 0 if samples.size else self._empty_reads + 1
         if self._empty_reads >= EMPTY_READS:
             raise DriverError("transient", "the device delivers no samples. Check its clock, power and cable")
@@ -180,8 +209,9 @@ class NiSource:
 
 def range_cautions(settings: Settings, stream: Stream) -> Iterator[str]:
     """For each channel that got less than its `range_g`, why, and what that means for the trip."""
-    limit_g = max(settings.trip.rms_g or 0, settings.trip.peak_g or 0)
-    for channel, range_g in zip(settings.channels, stream.range_g, strict=True):
+    for channel, range_g in zip(settings.accelerometers, stream.range_g, strict=True):
+        limits = settings.limits_of(channel.name)
+        limit_g = max(limits.rms_g or 0, limits.peak_g or 0)
         if range_g and range_g < 0.999 * channel.range_g:
             caution = (
                 f"{channel.name} clips at {range_g:.4g} g, not at {channel.range_g:g} g: at "

@@ -4,7 +4,7 @@ import logging
 import math
 import time
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -14,9 +14,9 @@ from daqd.acquisition.lock import digital_lines, hold_serial, input_devices, tas
 from daqd.acquisition.ni_errors import TIMED_OUT, DriverError, from_code, from_rpc_status
 from daqd.acquisition.ni_link import Link
 from daqd.acquisition.working_folder import in_root_folder
-from daqd.config.ni import ChannelSettings
+from daqd.config.channels import RTD_OHMS, THERMOCOUPLES, ChannelSettings
 from daqd.config.settings import Settings
-from daqd.errors import ConfigError
+from daqd.errors import ConfigError, DaqdError
 from daqd.signals import DriverFlag, Samples, Stream
 
 # The package looks for `.env` in the working folder and above it, and fails where one is closed to the user.
@@ -32,6 +32,7 @@ BLOCK_S = 0.2
 """Each read costs about 2 ms of CPU over gRPC. Longer blocks would delay the trip past half a second."""
 TIMEOUT_S = 0.5
 BUFFER_S = 20
+PROCESS_RATE_HZ = 10.0
 WARNING_INTERVAL_S = 600
 ROUNDING = 1e-9
 """Share by which a fitted range stays inside the device's, since the driver turns it back into volts."""
@@ -118,27 +119,69 @@ class _Task:
             return ""
 
 
-class InputTask(_Task):
-    """The accelerometers, running."""
+class _AnalogTask(_Task):
+    """A process channel that cannot be added is left out, with its error in `failures`."""
 
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(settings, input_devices(settings))
-        with self._building() as task:
-            channels = [self._add(channel) for channel in settings.channels]
-            buffer = round(BUFFER_S * settings.rate_hz)
-            task.timing.cfg_samp_clk_timing(
-                settings.rate_hz, sample_mode=constants.AcquisitionType.CONTINUOUS, samps_per_chan=buffer
+    def __init__(self, settings: Settings, resources: Sequence[str], failures: dict[str, DaqdError]) -> None:
+        super().__init__(settings, resources)
+        self.failures = failures
+        self._process: list[ChannelSettings] = []
+        """The process channels that were added."""
+
+    def _start(self, asked_hz: float, rows: int) -> float:
+        """Returns the rate that was granted."""
+        task, continuous = self._task, constants.AcquisitionType.CONTINUOUS
+        task.timing.cfg_samp_clk_timing(
+            asked_hz, sample_mode=continuous, samps_per_chan=round(BUFFER_S * asked_hz)
+        )
+        # A delta-sigma module grants far more than a slow rate.
+        task.in_stream.input_buf_size = round(BUFFER_S * max(asked_hz, task.timing.samp_clk_rate))
+        task.start()
+        self.started = time.monotonic()
+        rate_hz: float = task.timing.samp_clk_rate
+        self._reader = AnalogMultiChannelReader(task.in_stream)
+        self._reader.verify_array_shape = False
+        self._scratch = np.empty((rows, max(int(BLOCK_S * rate_hz), 1)))
+        return rate_hz
+
+    def _add_process(self, channels: Iterable[ChannelSettings]) -> None:
+        for channel in channels:
+            try:
+                with self._translated():
+                    self._add_input(channel)
+                self._process.append(channel)
+            except DriverError as error:
+                self.failures[channel.name] = error
+
+    def _add_input(self, channel: ChannelSettings) -> None:
+        """The package's defaults suit no common sensor, so each is given."""
+        add, (low, high) = self._task.ai_channels, channel.input_range
+        common = {"physical_channel": channel.physical, "min_val": low, "max_val": high}
+        internal = constants.ExcitationSource.INTERNAL
+        if channel.sensor in THERMOCOUPLES:
+            kind = constants.ThermocoupleType[channel.sensor]
+            add.add_ai_thrmcpl_chan(**common, thermocouple_type=kind, cjc_source=constants.CJCSource.BUILT_IN)
+        elif channel.sensor in RTD_OHMS:
+            add.add_ai_rtd_chan(
+                **common,
+                rtd_type=constants.RTDType.PT_3851,
+                resistance_config=constants.ResistanceConfiguration(channel.wires),
+                current_excit_source=internal,
+                current_excit_val=channel.excitation_ma / 1000,
+                r_0=RTD_OHMS[channel.sensor],
             )
-            task.in_stream.input_buf_size = buffer
-            task.start()
-            self.started = time.monotonic()
-            self.stream = self._granted(channels)
-            self._reader = AnalogMultiChannelReader(task.in_stream)
-            self._reader.verify_array_shape = False
-        self._scratch = np.empty((len(channels), int(BLOCK_S * self.stream.rate_hz)))
-        self._probes = dict(FLAG_PROPERTIES)
+        elif channel.sensor == "bridge":
+            add.add_ai_bridge_chan(
+                **common,
+                units=constants.BridgeUnits.MILLIVOLTS_PER_VOLT,
+                voltage_excit_source=internal,
+                voltage_excit_val=channel.excitation_v,
+                nominal_bridge_resistance=channel.bridge_ohms,
+            )
+        else:
+            add.add_ai_voltage_chan(**common)
 
-    def read(self) -> Samples:
+    def _read(self) -> Samples:
         """A block; after a time-out, the part of it that came."""
         channels, count = self._scratch.shape
         with self._translated():
@@ -150,6 +193,84 @@ class InputTask(_Task):
                 count = error.samps_per_chan_read
         # A short read is packed at the front of the array, not left in its rows.
         return self._scratch.ravel()[: channels * count].reshape(channels, count).astype(np.float32)
+
+    def _scaled(self, samples: Samples) -> dict[str, Samples]:
+        """The process channels' rows, which are the last ones, in their own units."""
+        rows = zip(self._process, samples[len(samples) - len(self._process) :], strict=True)
+        return {
+            channel.name: row * np.float32(channel.scale) + np.float32(channel.offset)
+            for channel, row in rows
+        }
+
+
+class ProcessTask(_AnalogTask):
+    """The slow channels on modules of their own, running."""
+
+    def __init__(
+        self, settings: Settings, channels: Sequence[ChannelSettings], failures: dict[str, DaqdError]
+    ) -> None:
+        super().__init__(settings, input_devices(channels), failures)
+        self._wanted = channels
+        with self._building():
+            self._add_process(channels)
+            if not self._process:
+                raise next(iter(failures.values()))
+            self._start(PROCESS_RATE_HZ, len(self._process))
+        self._detects_open = any(channel.sensor in THERMOCOUPLES for channel in self._process)
+
+    def read(self) -> dict[str, float]:
+        """The mean of a block, by channel; nothing after a time-out. An open thermocouple is at its rail."""
+        samples = self._read()
+        if not samples.size:
+            return {}
+        means = {name: float(row.mean()) for name, row in self._scaled(samples).items()}
+        return means | {each.name: each.input_range[1] for each in self._open_thermocouples()}
+
+    def could_be_completed(self) -> bool:
+        """Whether a device that was absent when the task was built answers now."""
+        with self._translated():
+            return any(
+                self._device_property(channel.device, "serial_num")
+                for channel in self._wanted
+                if isinstance(error := self.failures.get(channel.name), DriverError) and not error.is_refusal
+            )
+
+    def _open_thermocouples(self) -> list[ChannelSettings]:
+        try:
+            with self._translated():
+                stream = self._task.in_stream
+                listed = (
+                    stream.open_thrmcpl_chans
+                    if self._detects_open and stream.open_thrmcpl_chans_exist
+                    else []
+                )
+        except DriverError:  # The value, which is far out of range, still shows it.
+            self._detects_open, listed = False, []
+        return _among(self._process, listed)
+
+
+class InputTask(_AnalogTask):
+    """The accelerometers and the channels that share their clock, running."""
+
+    def __init__(self, settings: Settings) -> None:
+        scanned = [channel for channel in settings.channels if channel not in settings.slow_channels]
+        super().__init__(settings, input_devices(scanned), {})
+        with self._building():
+            channels = [self._add(channel) for channel in settings.accelerometers]
+            self._add_process(channel for channel in scanned if channel.kind != "acceleration")
+            self.stream = self._granted(
+                channels, self._start(settings.rate_hz, len(channels) + len(self._process))
+            )
+        self._probes = dict(FLAG_PROPERTIES)
+
+    def read(self) -> Samples:
+        """A block with every row of the stream. Those of the channels that are not in this task are NaN."""
+        samples = self._read()
+        if not self.stream.process:
+            return samples
+        scaled, nothing = self._scaled(samples), np.full(samples.shape[1], np.nan, np.float32)
+        process = (scaled.get(channel.name, nothing) for channel in self.stream.process)
+        return np.vstack([self.stream.split(samples)[0], *process])
 
     def flags(self, recent: Samples) -> dict[str, DriverFlag]:
         """The device's complaints since the last call. A flag that cannot be read is not asked for again."""
@@ -165,11 +286,11 @@ class InputTask(_Task):
 
     def _flagged(self, flag: DriverFlag, recent: Samples) -> Sequence[str]:
         try:
-            listed = {physical.lower() for physical in getattr(self._task.in_stream, FLAG_PROPERTIES[flag])}
-            return [each.name for each in self._settings.channels if (each.physical or "").lower() in listed]
+            listed = getattr(self._task.in_stream, FLAG_PROPERTIES[flag])
+            return [each.name for each in _among(self._settings.accelerometers, listed)]
         except errors.Error:
             # The server may fail to say which. Clipping shows in the samples; a dead sensor is the stillest.
-            motion = np.abs(np.diff(recent)).sum(axis=1)
+            motion = np.abs(np.diff(self.stream.split(recent)[0])).sum(axis=1)
             stillest = np.flatnonzero(motion <= 3 * motion.min())
             return [] if flag == "clipping" else [self.stream.channels[row] for row in stillest]
 
@@ -210,14 +331,20 @@ class InputTask(_Task):
             return False
         return True
 
-    def _granted(self, channels: Sequence[Any]) -> Stream:
-        asked = self._settings.channels
+    def _granted(self, channels: Sequence[Any], rate_hz: float) -> Stream:
+        asked = self._settings.accelerometers
         conditioning = {f"{channel.name}.sensitivity_mv_g": channel.sensitivity_mv_g for channel in asked}
         if self._settings.ni.lowpass_hz:
             conditioning["lowpass_hz"] = channels[0].ai_lowpass_cutoff_freq
         ranges_g = tuple(min(-channel.ai_min, channel.ai_max) for channel in channels)
         names = tuple(channel.name for channel in asked)
-        return Stream("ni", self._task.timing.samp_clk_rate, names, ranges_g, conditioning)
+        process = tuple(channel.as_process() for channel in self._settings.process_channels)
+        return Stream("ni", rate_hz, names, ranges_g, conditioning, process)
+
+
+def _among(channels: Iterable[ChannelSettings], physicals: Iterable[str]) -> list[ChannelSettings]:
+    listed = {physical.lower() for physical in physicals}
+    return [channel for channel in channels if (channel.physical or "").lower() in listed]
 
 
 class OutputTask(_Task):

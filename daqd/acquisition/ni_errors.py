@@ -42,9 +42,11 @@ _MEANINGS: dict[tuple[int, ...], tuple[Kind, str]] = {
     (-200077,): (
         "setting",
         "the device refuses a value. Check ni.excitation_ma and rate_hz, and that range_g times "
-        "sensitivity_mv_g is within its voltage range",
+        "sensitivity_mv_g is within its voltage range. For a process channel, check its range_v, wires "
+        "and excitation",
     ),
-    (-200081, -200332, -200431): ("setting", "the device refuses a setting"),
+    (-200081, -200332): ("setting", "the device refuses a setting"),
+    (-200431,): ("setting", "the device cannot measure this kind of channel. Check `kind` and `sensor`"),
     (-50152, -50150): ("hardware", "the hardware or its driver failed. See hardware/README.md"),
 }
 
@@ -56,6 +58,11 @@ class DriverError(UnavailableError):
         detail = " ".join(detail.split())[:600]
         super().__init__(f"{cause}. NI-DAQmx says: {detail}" if detail else cause)
         self.kind, self.cause = kind, cause
+
+    @property
+    def is_refusal(self) -> bool:
+        """Whether only other settings can help."""
+        return self.kind in ("setting", "unsupported")
 
 
 def from_code(code: int, text: str) -> DriverError:

@@ -86,7 +86,7 @@ class Reader:
             self._retry_s = min(2 * self._retry_s, LAST_RETRY_S)
             return
         self._refusal, self._due = None, time.monotonic() + FIRST_SILENCE_S
-        self.opened = stream, Ring(len(stream.channels), round(RING_S * stream.rate_hz), stream.rate_hz)
+        self.opened = stream, Ring(stream.rows, round(RING_S * stream.rate_hz), stream.rate_hz)
 
     def _read(self, stream: Stream, ring: Ring) -> None:
         block = self.source.read()

@@ -27,9 +27,10 @@ class _Life:
         self.stream = Stream(
             "simulated",
             settings.rate_hz,
-            tuple(channel.name for channel in settings.channels),
-            tuple(channel.range_g for channel in settings.channels),
+            tuple(channel.name for channel in settings.accelerometers),
+            tuple(channel.range_g for channel in settings.accelerometers),
             {"seed": settings.simulator.seed},
+            tuple(channel.as_process() for channel in settings.process_channels),
         )
         self._intervals = math.ceil(settings.simulator.minutes * 60 / self.interval_s - 1e-9)
         self._wanted = settings.snapshot.samples

@@ -6,16 +6,18 @@ from typing import Annotated
 
 from typer import Argument
 
-ADDED_FIELDS = {
-    "result": {"condition", "growth_db_per_hour"},
+ADDED_FIELDS: dict[str, set[str]] = {
+    "result": {"condition", "growth_db_per_hour", "revolutions"},
     "event": {"code", "detector", "band_low_hz", "band_high_hz", "value", "reference", "reference_age_s"}
     | {"threshold", "unit", "fault", "user", "text"},
+    "process": set(),
 }
 """Payloads that an earlier daqd stored lack these, and are published as they were stored."""
 
 
 class Kind(StrEnum):
     result = "result"
+    process = "process"
     event = "event"
     status = "status"
 
@@ -27,9 +29,14 @@ def schema(kind: Annotated[Kind, Argument(help="Which payload.")] = Kind.result)
     Example:
       daqd schema event > event.json
     """
-    from daqd.payloads import Event, Payload, Result, Status
+    from daqd.payloads import Event, Payload, Process, Result, Status
 
-    models: dict[Kind, type[Payload]] = {Kind.result: Result, Kind.event: Event, Kind.status: Status}
+    models: dict[Kind, type[Payload]] = {
+        Kind.result: Result,
+        Kind.process: Process,
+        Kind.event: Event,
+        Kind.status: Status,
+    }
     document = models[kind].model_json_schema()
     # Published results and events have every field; of a status, the will has only the necessary ones.
     document["required"] = (

@@ -1,22 +1,22 @@
 """Settings of the monitor."""
 
 from pathlib import Path
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, TypeAlias
 
 from pydantic import BeforeValidator, Field, PositiveFloat
 
-from daqd.config.section import Section
+from daqd.config.section import Section, one_or_many
 
 Rpm: TypeAlias = Annotated[float, Field(gt=0, le=100_000)]
 
 
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, int | float | str) else value
-
-
 class MachineSettings(Section):
-    rpm: Annotated[tuple[Rpm, ...], BeforeValidator(_listed), Field(max_length=16)] = (3000.0,)
+    rpm: Annotated[tuple[Rpm, ...], BeforeValidator(one_or_many), Field(max_length=16)] = (3000.0,)
     """Nominal shaft speed, or a list of them. Each has a baseline of its own."""
+    load: Annotated[tuple[float, ...], BeforeValidator(one_or_many), Field(max_length=16)] = ()
+    """Nominal loads, in the unit of the load channel. Each has baselines of its own, as has any other."""
+    load_tolerance: PositiveFloat | None = None
+    """How far the load may wander within an operating point; null for 5% of the largest load."""
     bearing: str | None = "6307"
     """A catalogue name, or `count,element_mm,pitch_mm,angle_deg`."""
     stopped_g: float = Field(default=0.025, ge=0)

@@ -16,7 +16,7 @@ from daqd.config.mqtt import PASSWORD_NAME, MqttSettings, password_credential
 from daqd.config.ni import PAPER_CHANNELS
 from daqd.config.places import STAND_INS, state_folder
 from daqd.config.settings import Settings
-from daqd.config.trip import TripSettings
+from daqd.config.trip import ChannelTripSettings, TripSettings
 from daqd.errors import ConfigError
 
 _DEFAULTS = {"channels": [channel.model_dump(exclude_unset=True) for channel in PAPER_CHANNELS]}
@@ -80,9 +80,11 @@ def _kept_apart(settings: Settings, document: Document) -> Settings:
     """A stand-in never speaks under the rig's name, unless `--set rig=` names it, nor drives its lines."""
     rig = settings.rig if document.is_overridden(("rig",)) else f"{settings.rig[:54]}-{settings.source}"
     trip = settings.trip.model_copy(update={"line": None, "heartbeat_line": None})
-    return settings.model_copy(
-        update={"rig": rig, "trip": TripSettings() if settings.source == "replay" else trip}
-    )
+    channels = settings.channels
+    if settings.source == "replay":
+        trip = TripSettings()
+        channels = tuple(channel.model_copy(update={"trip": ChannelTripSettings()}) for channel in channels)
+    return settings.model_copy(update={"rig": rig, "trip": trip, "channels": channels})
 
 
 def _validated(document: Document) -> Settings:

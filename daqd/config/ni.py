@@ -1,4 +1,4 @@
-"""Settings of the accelerometers and the NI device."""
+"""Settings of the NI device."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,32 +7,13 @@ from typing import Literal, Self
 
 from pydantic import Field, PositiveFloat, field_validator, model_validator
 
-from daqd.config.section import Name, Section
+from daqd.config.channels import ChannelSettings
+from daqd.config.section import Section
 
 GRPC_PORT = 31763
 SCXI_LINES = (0, 1, 2, 4)
 """Lines of the card's port 0 through which it talks to an SCXI chassis."""
 SCXI_CLEAN_LOWPASS_HZ = 5_000
-
-
-class ChannelSettings(Section):
-    name: Name
-    """Name of the channel in topics and results."""
-    physical: str | None = None
-    """NI-DAQmx physical channel, such as `SC1Mod1/ai0`."""
-    location: str | None = Field(default=None, max_length=200)
-    """Where the sensor sits."""
-    sensitivity_mv_g: PositiveFloat = 100.0
-    """From the sensor's calibration sheet, in mV/g."""
-    range_g: float = Field(default=50.0, ge=0.001, le=100_000)
-    """Largest acceleration to measure, in g. The device may grant more, or only its whole voltage range."""
-
-    @field_validator("physical")
-    @classmethod
-    def _one_input(cls, physical: str | None) -> str | None:
-        if physical is not None and not re.fullmatch(r"[\w -]{1,200}/ai\d{1,3}", physical, re.ASCII | re.I):
-            raise ValueError("name one input as NI MAX shows it, such as SC1Mod1/ai0")
-        return physical
 
 
 PAPER_CHANNELS = tuple(ChannelSettings(name=f"ch{n + 1}", physical=f"SC1Mod1/ai{n}") for n in range(3))
@@ -55,6 +36,8 @@ class NiSettings(Section):
     """`diff` for sensors grounded through the machine, `rse` for isolated ones on the SCXI-1531."""
     settle_s: float = Field(default=10.0, ge=0, le=120)
     """Seconds not scored after each start, while the sensors' bias dies away. The trip limits apply."""
+    shared_scan: bool | None = None
+    """Read every channel in one task, for a chassis that runs only one. Null does so for SCXI."""
 
     @field_validator("server")
     @classmethod
@@ -90,12 +73,15 @@ class NiSettings(Section):
             )
 
 
+def has_scxi(channels: Sequence[ChannelSettings]) -> bool:
+    return any(re.match(r"SC\d+Mod", channel.device, re.I) for channel in channels)
+
+
 def line_problem(line: str, channels: Sequence[ChannelSettings]) -> str | None:
     """Why a digital line cannot carry the trip or the heartbeat; None if it can."""
     match = re.fullmatch(r"[\w -]{1,200}/port(\d{1,2})/line(\d{1,2})", line, re.ASCII | re.I)
     if not match:
         return "name one digital line as NI MAX shows it, such as Dev1/port0/line7"
-    scxi = any(re.match(r"SC\d+Mod", channel.physical or "", re.I) for channel in channels)
-    if scxi and int(match[1]) == 0 and int(match[2]) in SCXI_LINES:
+    if has_scxi(channels) and int(match[1]) == 0 and int(match[2]) in SCXI_LINES:
         return f"{line} is used by the card to talk to the SCXI chassis. Take line 3, 5, 6 or 7"
     return None

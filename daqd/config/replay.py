@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, PositiveFloat
+from pydantic import BeforeValidator, Field, PositiveFloat
 
 from daqd.config.section import Section
 
@@ -19,6 +19,14 @@ class ReplaySettings(Section):
     """Sample rate, where the files have none."""
     channels: Annotated[str | None, BeforeValidator(_joined)] = None
     """Names or 1-based column numbers; null takes every column of vibration."""
+    tach: str | None = None
+    """The column of a tachometer's pulses, or of the speed in rpm."""
+    pulses: int | None = Field(default=None, ge=1, le=10_000)
+    """The tachometer's pulses in one turn; null for one, unless the column is a speed in rpm."""
+    load: str | None = None
+    """The column of the load."""
+    temperature: Annotated[str | None, BeforeValidator(_joined)] = None
+    """The columns of temperatures."""
     interval_s: PositiveFloat | None = None
     """Seconds from one file to the next, or the length of a long file's snapshots; null works it out."""
     speed: PositiveFloat | None = None

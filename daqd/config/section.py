@@ -26,3 +26,8 @@ class Section(BaseModel):
     def _empty_means_defaults(cls, written: Any) -> Any:
         """YAML reads a heading whose lines are all commented out as null."""
         return {} if written is None else written
+
+
+def one_or_many(value: Any) -> Any:
+    """Lets a setting that is a list be written as its only item."""
+    return [value] if isinstance(value, int | float | str) else value

@@ -1,7 +1,7 @@
 """What one record's envelope says about each part of the bearing, from geometry and speed alone."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -61,6 +61,8 @@ class Comb(NamedTuple):
     """The depth of noise in its band, which is also the doubt in `depth`."""
     place: int
     """Its index in `Evidence.depths`."""
+    bearing: str | None = None
+    """Which bearing the part belongs to, where a sensor hears several."""
 
     @property
     def strength(self) -> float:
@@ -71,9 +73,10 @@ class Comb(NamedTuple):
 
     def __str__(self) -> str:
         sidebands = f" and {self.sidebands} sideband{'s' * (self.sidebands > 1)}" if self.sidebands else ""
+        part = PART_NAMES[self.part] + (f" of bearing {self.bearing}" if self.bearing else "")
         return (
             f"{self.harmonics} harmonic{'s' * (self.harmonics != 1)}{sidebands} of {self.hz:.1f} Hz "
-            f"({PART_NAMES[self.part]}: {self.expected_hz:.1f} Hz), {self.depth:.0%} deep in the envelope of "
+            f"({part}: {self.expected_hz:.1f} Hz), {self.depth:.0%} deep in the envelope of "
             f"{self.band.low_hz / 1000:.1f}-{self.band.high_hz / 1000:.1f} kHz"
         )
 
@@ -100,6 +103,20 @@ class Evidence:
         if rival:
             return "unclear", f"Two parts fit: {first}; and {rival}.", first
         return first.part, f"Impacts show as {first}.", first
+
+
+def merged(by_bearing: Mapping[str, Evidence]) -> Evidence:
+    """One sensor's evidence about each of its bearings, as one. Lines that one explains are not odd."""
+    if len(by_bearing) == 1:
+        return next(iter(by_bearing.values()))
+    combs: list[Comb] = []
+    depths: list[float] = []
+    for bearing, evidence in by_bearing.items():
+        combs += [comb._replace(place=len(depths) + comb.place, bearing=bearing) for comb in evidence.combs]
+        depths += evidence.depths
+    oddities = [evidence.oddity for evidence in by_bearing.values()]
+    obstacle = next(filter(None, (evidence.obstacle for evidence in by_bearing.values())), None)
+    return Evidence(tuple(combs), tuple(depths), obstacle, oddities[0] if all(oddities) else None)
 
 
 def leaders(combs: Iterable[Comb]) -> tuple[Comb | None, Comb | None]:

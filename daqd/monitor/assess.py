@@ -20,13 +20,15 @@ from daqd.monitor.faults import Fault, name_fault
 from daqd.monitor.machine_state import Running
 from daqd.monitor.measurement import ChannelMeasurement, Features, Measurement
 from daqd.monitor.operating_points import DEFAULT_CONDITION, OperatingPoint, OperatingPoints
+from daqd.monitor.process import follow_load, judge_readings, points_in_force
+from daqd.monitor.readings import first_of
 from daqd.monitor.scoring import Context, Scored, evidence_fields, score_channel
 from daqd.monitor.scoring_settings import scoring_values, with_values
 from daqd.monitor.state import PROGRESS_KEY, RUN_KEY, Channel, ChannelState, Progress, RunState
 from daqd.monitor.stored import dump, load
 from daqd.monitor.windows import NO_TIME, Window
 from daqd.outcome import RunKey
-from daqd.payloads import Event, Level, Sensor, Stage
+from daqd.payloads import Event, Level, Reading, Sensor, Stage
 
 RUN_IN = Window(900, 10)
 """A new bearing's first running, in which its level and spectrum may jump without being damaged."""
@@ -56,6 +58,7 @@ class Assessment(NamedTuple):
     running: Running
     channels: list[ChannelAssessment]
     events: list[Event]
+    readings: dict[str, Reading]
 
 
 class Assessor:
@@ -112,7 +115,8 @@ class Assessor:
         ]
         running = self._follow_machine(measurement, channels, log)
         if running.machine not in ("stopped", "unknown") or any(c.sensor == "clipping" for c in channels):
-            progress.running_s += period_s
+            progress.add_running(period_s, running.rpm or self.run_state.points[running.point].rpm)
+        readings = judge_readings(measurement, running.machine, progress, log)
         if running.machine == "steady":
             self._score(measurement, [c for c in channels if c.sensor == "ok"], running, log)
         for each in channels:
@@ -125,7 +129,7 @@ class Assessor:
             else:
                 notices.note_unscored(log, name, state, each.sensor, running.machine, period_s)
         progress.seq, progress.end_time = progress.seq + 1, measurement.time + period_s
-        return Assessment(log.seq, running, channels, log.events)
+        return Assessment(log.seq, running, channels, log.events, readings)
 
     def dismiss(self, name: str) -> None:
         """Withdraw a channel's warning, take its present level as normal, and arm its detectors again."""
@@ -164,18 +168,6 @@ class Assessor:
         states = self.progress.channels
         return states.get(channel.number) or states.setdefault(channel.number, ChannelState())
 
-    def _operating_points(self, listed_rpm: list[float]) -> OperatingPoints:
-        if self._points is None or self._points.listed_rpm != listed_rpm:
-            state, machine = self.run_state, self.progress.machine
-            self._points = points = OperatingPoints(state.points, state.condition, listed_rpm)
-            here, listed = points[min(machine.point, len(points.all) - 1)], list(points.listed.values())
-            # Where the signal does not show the speed, only the settings can say that it has changed.
-            shown = here.condition == state.condition and (here.tracked or not here.listed)
-            if machine.point >= len(points.all) or not (machine.point in listed or shown):
-                same_speed = points.nearest(here.rpm) if here.rpm else None
-                machine.move_to(same_speed if same_speed in listed else listed[0])
-        return self._points
-
     def _follow_machine(
         self, measurement: Measurement, channels: list[ChannelAssessment], log: EventLog
     ) -> Running:
@@ -184,16 +176,23 @@ class Assessor:
         sound = {
             c.channel.key: c.measured.features for c in channels if c.measured.features and c.sensor == "ok"
         }
-        points = self._operating_points(measurement.speed.listed_rpm)
-        before, stopped_db = machine.machine, decibels(self.settings.machine.stopped_g)
-        running = machine.update(sound, measurement.speed, measurement.period_s, points, stopped_db)
-        notices.note_machine(log, before, running, sound.values(), has_run=progress.steady.snapshots > 0)
+        before, point_before = machine.machine, machine.point
+        load_change = follow_load(measurement, progress, self.run_state, log)
+        points = self._points = points_in_force(self._points, measurement, progress, self.run_state)
+        tacho, stopped_db = first_of(measurement.readings, "tacho"), decibels(self.settings.machine.stopped_g)
+        running = machine.update(
+            sound, measurement.speed, measurement.period_s, points, stopped_db, tacho, load_change
+        )
+        if measurement.readings and before == "steady" and running.point != point_before:
+            before = "starting"  # The step fell between two snapshots.
+        notices.note_machine(log, before, running, points.load, sound.values(), progress.steady.snapshots > 0)
         if running.was_idle:
             progress.steady = NO_TIME
             for each in channels:
                 self.baseline(each.channel, running.point).forget()
         if running.machine not in ("stopped", "unknown"):
-            dead = machine.dead_channels(sound, stopped_db)
+            measured = running.machine == "steady" and bool(tacho and tacho.value)
+            dead = machine.dead_channels(sound, stopped_db, measured)
             for each in channels if dead else ():
                 if each.channel.key in dead:
                     each.sensor = "flat"
@@ -205,7 +204,7 @@ class Assessor:
         progress, limits, period_s = self.progress, self.settings.stages, measurement.period_s
         point = self.run_state.points[running.point]
         baselines = [self.baseline(each.channel, running.point) for each in channels]
-        self._flag_late(channels, baselines, point, log)
+        self._flag_late(channels, baselines, point, measurement, log)
         longest = RUN_IN_BASELINES * self.settings.baseline.snapshots
         if not (
             RUN_IN.has_passed(progress.steady)
@@ -222,12 +221,11 @@ class Assessor:
         context = Context(log, period_s, limits, allowance, common_db, progress.run_in_until)
         for each, past, own, step in zip(channels, baselines, features, steps, strict=True):
             name, old_bearing = each.channel.name, past.recent.bearing
-            if past.use_bearing(measurement.bearing):
-                log.add(
-                    "bearing_changed",
-                    {"old": old_bearing, "new": measurement.bearing or "none"},
-                    channel=name,
-                )
+            bearing = each.measured.bearing or measurement.bearing
+            if past.use_bearing(bearing):
+                setting = "The channel's bearing" if each.measured.bearing else "machine.bearing"
+                words = {"setting": setting, "old": old_bearing, "new": bearing or "none"}
+                log.add("bearing_changed", words, channel=name)
             evidence = _evidence_at(each.measured, running.rpm or point.nominal_rpm)
             each.scored = score_channel(each.channel, each.state, past, own, evidence, step, context)
             each.fault = name_fault(each.scored.diagnosis, each.measured.verdict, each.channel.alarm.warned)
@@ -259,6 +257,7 @@ class Assessor:
         channels: list[ChannelAssessment],
         baselines: list[ChannelBaseline],
         point: OperatingPoint,
+        measurement: Measurement,
         log: EventLog,
     ) -> None:
         state = self.run_state
@@ -272,9 +271,13 @@ class Assessor:
         worn = state.doubtful or any(channel.alarm.warned for channel in state.channels)
         if worn or self.progress.steady.snapshots >= self.settings.baseline.snapshots:
             state.late += new
-            unlisted = "" if point.listed else ", which machine.rpm does not list,"
+            listed = point.listed or not measurement.speed.listed_rpm
+            unlisted = "" if listed else ", which machine.rpm does not list,"
             words = {"at": _at(point), "unlisted": unlisted, "channels": ", ".join(new.values())}
-            log.add("late", words | {"hours": self.progress.running_s / 3600})
+            # A programme is meant to reach its later points late.
+            planned = listed and not worn and (point.load or first_of(measurement.readings, "tacho"))
+            level = "info" if planned else "warning"
+            log.add("late", words | {"hours": self.progress.running_s / 3600}, level=level)
 
     def _announce_stage(
         self, changed: ChannelAssessment, channels: list[ChannelAssessment], log: EventLog
@@ -326,4 +329,4 @@ def _evidence_at(measured: ChannelMeasurement, rpm: float | None) -> Evidence | 
 
 def _at(point: OperatingPoint) -> str:
     declared = "" if point.condition == DEFAULT_CONDITION else f" in condition {point.condition}"
-    return notices.at_speed(point.rpm) + declared
+    return notices.at_speed(point.rpm, point.load) + declared

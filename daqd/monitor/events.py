@@ -76,7 +76,7 @@ WORDINGS = {
     "bearing_changed": Wording(
         "baseline",
         "warning",
-        "machine.bearing has changed from {old} to {new}, so the envelope lines of {channel} are learned "
+        "{setting} has changed from {old} to {new}, so the envelope lines of {channel} are learned "
         "anew. Its levels keep their baseline. If the bearing was replaced, use daqd new-run.",
     ),
     "stopped": Wording("machine", "warning", "The machine has stopped: RMS is at most {value:.2g} g."),
@@ -91,6 +91,13 @@ WORDINGS = {
     ),
     "steady": Wording("machine", "info", "The machine is running steadily{at}."),
     "sensor": Wording("sensor", "warning", "Sensor {channel}: {explanation}."),
+    "process_sensor": Wording("sensor", "warning", "Sensor {channel}: {explanation}."),
+    "load_unsteady": Wording(
+        "machine",
+        "warning",
+        "The load does not settle, so scoring goes on with the baselines of the last steady load. "
+        "If it is meant to vary this much, raise machine.load_tolerance.",
+    ),
     "unscored": Wording(
         "unscored", "warning", "Sensor {channel} has not been scored for {snapshots} snapshots: {cause}."
     ),

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 
 from daqd.bearings import parse_bearing
 from daqd.config.settings import Settings
-from daqd.diagnosis.evidence import SPEED_DOUBT, examine
+from daqd.diagnosis.evidence import SPEED_DOUBT, Evidence, examine, merged
 from daqd.dsp.faint_harmonics import comb_surprise
 from daqd.dsp.shaft import find_shaft
 from daqd.dsp.spectrum import Spectrum
 from daqd.errors import InputError
 from daqd.models.classifier import Classifier, Verdict
 from daqd.monitor.features import analyse_channel
-from daqd.monitor.measurement import ChannelMeasurement, Measurement, Setup, Speed
+from daqd.monitor.measurement import ChannelMeasurement, Loads, Measurement, Setup, Speed
 from daqd.monitor.operating_points import CERTAIN_SCORE, LIKELY_SCORE, likeliest_rpm
+from daqd.monitor.readings import first_of, take_reading
 from daqd.signals import Samples, Snapshot, Stream
 
 WIDE_SEARCH = (0.3, 2.2)
@@ -26,7 +27,14 @@ class Extractor:
         self, settings: Settings, stream: Stream, frame: int, model: Classifier | None = None
     ) -> None:
         self._machine, self._stream, self._frame, self._model = settings.machine, stream, frame, model
-        self._bearing = parse_bearing(settings.machine.bearing) if settings.machine.bearing else None
+        self._scored_samples = settings.snapshot.samples
+        self._bearings = {
+            name: {text: parse_bearing(text) for text in settings.bearings_of(name)}
+            for name in stream.channels
+        }
+        self._own_bearings = {
+            each.name: " and ".join(each.bearing) for each in settings.channels if each.bearing
+        }
         wired = {channel.name: channel for channel in settings.channels if stream.source != "replay"}
         self._locations = {name: channel.location for name, channel in wired.items()}
         self._setups = {
@@ -36,33 +44,55 @@ class Extractor:
 
     def extract(self, snapshot: Snapshot) -> tuple[Measurement, dict[str, Samples]]:
         """The measurement, and by channel the coarse spectrum that the journal keeps for plots."""
-        stream, low_hz = self._stream, self._machine.velocity_low_hz
+        stream, machine = self._stream, self._machine
+        vibration, process = stream.split(snapshot.samples)
+        vibration, low_hz = vibration[:, : self._scored_samples], machine.velocity_low_hz
+        readings = {
+            channel.name: take_reading(channel, signal, stream.rate_hz)
+            for channel, signal in zip(stream.process, process, strict=True)
+        }
         analysed = [
             analyse_channel(signal, stream.rate_hz, self._frame, range_g, snapshot.flags.get(name), low_hz)
-            for name, signal, range_g in zip(stream.channels, snapshot.samples, stream.range_g, strict=True)
+            for name, signal, range_g in zip(stream.channels, vibration, stream.range_g, strict=True)
         ]
         sound = [analysis.spectrum for sensor, analysis in analysed if analysis and sensor == "ok"]
-        speed = measure_speed(sound, self._machine.rpm)
-        candidates = _candidates(speed)
+        speed, tacho = measure_speed(sound, machine.rpm), first_of(readings, "tacho")
+        candidates = [(tacho.value, True)] if tacho and tacho.value else _candidates(speed)
         channels, densities = [], {}
-        for name, signal, (sensor, analysis) in zip(stream.channels, snapshot.samples, analysed, strict=True):
+        for name, signal, (sensor, analysis) in zip(stream.channels, vibration, analysed, strict=True):
             envelopes, verdict = [], None
             if analysis:
                 densities[name] = analysis.density_db
             if analysis and sensor == "ok":
                 verdict = self._verdict(signal, candidates[0][0] if candidates else None)
-                for rpm, measured in candidates if self._bearing else ():
-                    assert self._bearing
-                    shaft_hz = rpm / 60 if measured else None
-                    envelopes.append((rpm, examine(analysis.spectrum, shaft_hz, rpm / 60, self._bearing)))
-            features = analysis.features if analysis else None
+                envelopes = self._envelopes(name, analysis.spectrum, candidates)
+            features, own = analysis.features if analysis else None, self._own_bearings.get(name)
             location, setup = self._locations.get(name), self._setups[name]
-            channels.append(ChannelMeasurement(name, location, setup, sensor, features, envelopes, verdict))
-        count, bearing = snapshot.samples.shape[1], self._machine.bearing
+            channels.append(
+                ChannelMeasurement(name, location, setup, sensor, features, envelopes, verdict, own)
+            )
         measurement = Measurement(
-            snapshot.time, snapshot.period_s, count, snapshot.gaps, bearing, speed, channels
+            snapshot.time,
+            snapshot.period_s,
+            vibration.shape[1],
+            snapshot.gaps,
+            machine.bearing,
+            speed,
+            channels,
+            readings,
+            Loads(machine.load, machine.load_tolerance),
         )
         return measurement, densities
+
+    def _envelopes(
+        self, channel: str, spectrum: Spectrum, candidates: list[tuple[float, bool]]
+    ) -> list[tuple[float, Evidence]]:
+        bearings, envelopes = self._bearings[channel], []
+        for rpm, measured in candidates if bearings else ():
+            shaft_hz = rpm / 60 if measured else None
+            found = {name: examine(spectrum, shaft_hz, rpm / 60, each) for name, each in bearings.items()}
+            envelopes.append((rpm, merged(found)))
+        return envelopes
 
     def _verdict(self, signal: Samples, rpm: float | None) -> Verdict | None:
         try:

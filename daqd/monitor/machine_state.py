@@ -1,7 +1,7 @@
 """Whether the machine is stopped, starting, coasting or steady, and at which operating point.
 
-A rise in level suspends scoring only briefly, and only if a faster speed explains it: a failure must never
-pass for a change of state.
+A tachometer decides while it gives pulses. Otherwise the vibration does. Then a rise in level suspends
+scoring only briefly, and only if a faster speed explains it: a failure must never pass for a change of state.
 """
 
 import math
@@ -12,9 +12,16 @@ from typing import NamedTuple
 from daqd.dsp.shaft import MAINS_HZ
 from daqd.monitor.machine_levels import JUMP_DB, LatestLevels, PointLevels
 from daqd.monitor.measurement import Features, Speed
-from daqd.monitor.operating_points import CERTAIN_SCORE, LIKELY_SCORE, OperatingPoints, likeliest_rpm
+from daqd.monitor.operating_points import (
+    CERTAIN_SCORE,
+    LIKELY_SCORE,
+    POINT_TOLERANCE,
+    OperatingPoints,
+    likeliest_rpm,
+)
+from daqd.monitor.readings import spread
 from daqd.monitor.windows import NO_TIME, Elapsed, Window
-from daqd.payloads import Machine
+from daqd.payloads import Machine, Reading
 
 STOPPED_DB = 15.0
 """Every channel this far under its usual level is a stop; one channel alone is a dead sensor."""
@@ -30,6 +37,8 @@ SETTLING = Window(30, 3)
 """How long a lower level must last to be steady."""
 NEW_SPEED = Window(300, 3)
 """How long a speed that is not listed must hold to become an operating point, rather than part of a ramp."""
+NEW_MEASURED_SPEED = Window(30, 3)
+"""The same for a tachometer's speed, which cannot be a damaged part's."""
 DOUBT = Window(120, 12)
 """How long to wait for the shaft to show again after the speed seems to have changed."""
 WARM_UP = Window(1800, 10)
@@ -60,6 +69,12 @@ class _Observation(NamedTuple):
     point: int | None
     """Where the signal puts the machine: the present point unless it shows another; None at a new speed."""
     located: bool
+    measured: bool = False
+    """`rpm` and `point` come from a tachometer."""
+
+    @property
+    def turning(self) -> bool:
+        return self.measured or _is_turning(self.rpm)
 
 
 @dataclass(slots=True)
@@ -86,12 +101,25 @@ class MachineState:
         period_s: float,
         points: OperatingPoints,
         stopped_db: float,
+        tacho: Reading | None = None,
+        load_change: int = 0,
     ) -> Running:
-        """Take in a snapshot. It adds to `points` when the machine settles at a speed that has none."""
-        if not channels:
+        """Take in a snapshot. It adds to `points` when the machine settles at a speed that has none.
+
+        `tacho` is the reading of a sound tachometer, and `load_change` the sign of a change of load.
+        """
+        if not (channels or (tacho and tacho.value)):
             return Running("unknown", self.point)
         seen = self._observe(channels, speed, points)
-        now = self._next(seen, period_s, points, stopped_db)
+        if tacho and tacho.value:
+            seen = seen._replace(rpm=tacho.value, point=points.nearest(tacho.value), measured=True)
+            now = self._next_measured(seen, tacho, period_s, points, stopped_db)
+        elif tacho and self._has_fallen_silent(seen):
+            now = Running("stopped", self.point)
+        else:
+            now = self._next(seen, period_s, points, stopped_db)
+        if now.machine == "steady" and load_change:
+            now = now._replace(machine="starting" if load_change > 0 else "coasting")
         if now.machine == "stopped":
             self.coldness = min(self.coldness + period_s / WARM_UP.seconds, 1)
         else:
@@ -113,11 +141,17 @@ class MachineState:
             self.point, self.latest, self.new_rpm = point, LatestLevels(), None
             self.coldness = 1.0 if any(known.snapshots for known in self.levels.values()) else 0.0
 
-    def dead_channels(self, channels: Mapping[str, Features], stopped_db: float) -> list[str]:
-        """The channels of a running machine that hear only their own noise, as one with a cut cable does."""
+    def dead_channels(
+        self, channels: Mapping[str, Features], stopped_db: float, measured: bool = False
+    ) -> list[str]:
+        """The channels of a running machine that hear only their own noise, as one with a cut cable does.
+
+        They are told from the other channels. When the speed is `measured`, all of them may be dead.
+        """
         rises_db = self._levels(self.point).rises_db(channels)
-        fallen_db = min(max(rises_db.values(), default=0), 0) - STOPPED_DB
-        unheard_db = min(stopped_db, max(each.running_db for each in channels.values()) - STOPPED_DB)
+        fallen_db = (0 if measured else min(max(rises_db.values(), default=0), 0)) - STOPPED_DB
+        loudest_db = max((each.running_db for each in channels.values()), default=0)
+        unheard_db = min(stopped_db, loudest_db - STOPPED_DB)
         return [
             key
             for key, features in channels.items()
@@ -130,9 +164,9 @@ class MachineState:
         return self.levels[point]
 
     def _learn(self, seen: _Observation, points: OperatingPoints, stopped_db: float) -> None:
-        dead = self.dead_channels(seen.channels, stopped_db)
+        dead = self.dead_channels(seen.channels, stopped_db, seen.measured)
         heard = {key: features for key, features in seen.channels.items() if key not in dead}
-        self._levels(self.point).add(heard, seen.located, _is_turning(seen.rpm))
+        self._levels(self.point).add(heard, seen.located, seen.turning)
         self.latest.add(heard)
         if seen.rpm:
             points[self.point].refine(seen.rpm)
@@ -190,11 +224,10 @@ class MachineState:
         if self._is_stopped(seen, points, stopped_db):
             return Running("stopped", here)
         if seen.point == here and self._was_idle(seen, stopped_db):
-            self.levels[here], self.latest = PointLevels(), LatestLevels()
-            return Running("starting", here, seen.rpm, was_idle=True)
+            return self._start_afresh(seen)
         self.ever_located |= seen.located
         if seen.point is None:
-            return self._at_new_speed(seen.rpm or 0, period_s, points)
+            return self._at_new_speed(seen.rpm or 0, period_s, points, NEW_SPEED)
         if seen.point != here:
             faster = (points[seen.point].rpm or 0) > (points[here].rpm or 0)
             return Running(
@@ -205,6 +238,31 @@ class MachineState:
         if change_db := self._transient_db(seen, points):
             return Running("starting" if change_db > 0 else "coasting", here, seen.rpm)
         return Running("steady", here, seen.rpm)
+
+    def _next_measured(
+        self, seen: _Observation, tacho: Reading, period_s: float, points: OperatingPoints, stopped_db: float
+    ) -> Running:
+        """The transitions while a tachometer gives pulses."""
+        rpm, self.ever_located = seen.rpm or 0, self.ever_located or seen.located
+        if self._was_idle(seen, stopped_db):
+            return self._start_afresh(seen)
+        if spread(tacho) > 2 * POINT_TOLERANCE * rpm:
+            self.new_rpm = None
+            return Running("coasting" if (tacho.change or 0) < 0 else "starting", self.point, rpm)
+        if seen.point is not None:
+            return Running("steady", seen.point, rpm)
+        if sum(not point.listed for point in points.all) >= MOST_POINTS:
+            return Running("starting", self.point, rpm)
+        return self._at_new_speed(rpm, period_s, points, NEW_MEASURED_SPEED)
+
+    def _has_fallen_silent(self, seen: _Observation) -> bool:
+        """With no pulses, a clear fall below every point's usual level is a stop, even in a noisy hall."""
+        rises_db = [db for levels in self.levels.values() for db in levels.rises_db(seen.channels).values()]
+        return not _is_turning(seen.rpm) and max(rises_db, default=0) < -TRANSIENT_DB
+
+    def _start_afresh(self, seen: _Observation) -> Running:
+        self.levels[self.point], self.latest = PointLevels(), LatestLevels()
+        return Running("starting", self.point, seen.rpm, was_idle=True)
 
     def _is_stopped(self, seen: _Observation, points: OperatingPoints, stopped_db: float) -> bool:
         channels = seen.channels.values()
@@ -242,7 +300,7 @@ class MachineState:
         )
         return sudden and max(levels.usual_db.values()) < stopped_db + (IDLE_DB if seen.rpm else 0)
 
-    def _at_new_speed(self, rpm: float, period_s: float, points: OperatingPoints) -> Running:
+    def _at_new_speed(self, rpm: float, period_s: float, points: OperatingPoints, hold: Window) -> Running:
         before_rpm = self.new_rpm or points[self.point].rpm or 0
         if self.new_rpm is None or abs(rpm / self.new_rpm - 1) > SAME_SPEED:
             self.new_rpm, self.at_new_rpm = rpm, NO_TIME.plus(period_s)
@@ -250,7 +308,7 @@ class MachineState:
                 "starting" if rpm > before_rpm or self.machine == "stopped" else "coasting", self.point, rpm
             )
         self.at_new_rpm = self.at_new_rpm.plus(period_s)
-        if NEW_SPEED.has_passed(self.at_new_rpm):
+        if hold.has_passed(self.at_new_rpm):
             return Running("steady", points.add(float(f"{rpm:.3g}"), listed=False), rpm)
         return Running(self.machine, self.point, rpm)
 

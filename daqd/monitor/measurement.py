@@ -2,13 +2,14 @@
 
 import math
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from daqd.diagnosis.evidence import Evidence
 from daqd.errors import InputError
 from daqd.models.classifier import Verdict
 from daqd.monitor.stored import Array, adapter
-from daqd.payloads import Sensor
+from daqd.payloads import Reading, Sensor
 from daqd.signals import Gap
 
 FORMAT = 1
@@ -93,11 +94,13 @@ class ChannelMeasurement:
     """The envelope's evidence at each speed, in rpm, that the machine may be running at."""
     verdict: Verdict | None
     """What the trained model says."""
+    bearing: str | None = None
+    """The bearings that it was examined for, if it has its own."""
 
 
 @dataclass(frozen=True, slots=True)
 class Speed:
-    """What the channels together show of the shaft's speed."""
+    """What the accelerometers together show of the shaft's speed."""
 
     listed_rpm: list[float]
     """The nominal speeds of `machine.rpm`."""
@@ -109,6 +112,13 @@ class Speed:
     """Without either, the speed of a family anywhere else. It may be the shaft's, or a damaged part's."""
 
 
+class Loads(NamedTuple):
+    """`machine.load` and `machine.load_tolerance`."""
+
+    listed: tuple[float, ...] = ()
+    tolerance: float | None = None
+
+
 @dataclass(frozen=True, slots=True)
 class Measurement:
     time: float
@@ -118,6 +128,9 @@ class Measurement:
     bearing: str | None
     speed: Speed
     channels: list[ChannelMeasurement]
+    readings: dict[str, Reading] = field(default_factory=dict)
+    """Of the process channels, over the whole interval."""
+    loads: Loads = field(default_factory=Loads)
 
     def encode(self) -> bytes:
         """The format's number in one byte, then compressed JSON."""

@@ -1,7 +1,6 @@
 """The one scoring path: the daemon, replay and the benchmarks all feed their snapshots to a Monitor."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from daqd.models.classifier import Classifier
 from daqd.monitor.assess import Assessor
 from daqd.monitor.extract import Extractor
 from daqd.monitor.features import LEAST_SAMPLES, frame_length
-from daqd.monitor.results import results_of
+from daqd.monitor.results import baseline_rms_g, process_of, results_of
 from daqd.outcome import Outcome, RunKey
 from daqd.signals import Snapshot, Stream
 
@@ -54,8 +53,8 @@ class Monitor:
         return Outcome(events=events, state=self.assessor.changes() if events else {})
 
     def step(self, snapshot: Snapshot) -> Outcome:
-        snapshot = replace(snapshot, samples=snapshot.samples[:, : self._settings.snapshot.samples])
-        measurement, spectra_db = self._extractor_for(snapshot.samples.shape[1]).extract(snapshot)
+        count = snapshot.samples[:, : self._settings.snapshot.samples].shape[1]
+        measurement, spectra_db = self._extractor_for(count).extract(snapshot)
         assessment = self.assessor.assess(measurement)
         return Outcome(
             results=results_of(self._run, measurement, assessment, self.assessor),
@@ -65,6 +64,8 @@ class Monitor:
             measurement=measurement.encode(),
             state=self.assessor.changes(),
             abnormal=any(each.scored and each.scored.abnormal for each in assessment.channels),
+            process=process_of(self._run, measurement, assessment),
+            baseline_rms_g=baseline_rms_g(assessment, self.assessor),
         )
 
     def _extractor_for(self, count: int) -> Extractor:

@@ -2,21 +2,24 @@
 
 from collections.abc import Iterable
 
+from daqd.monitor import readings
 from daqd.monitor.detectors import PERSISTENCE
 from daqd.monitor.events import EventLog
 from daqd.monitor.machine_state import Running
 from daqd.monitor.measurement import Features, Measurement
+from daqd.monitor.operating_points import Load
 from daqd.monitor.sensors import EXPLANATIONS
-from daqd.monitor.state import ChannelState
+from daqd.monitor.state import ChannelState, ProcessState
 from daqd.monitor.windows import NO_TIME, Window
-from daqd.payloads import Level, Machine, Sensor
+from daqd.payloads import Level, Machine, ProcessSensor, Sensor
 
 UNSCORED = Window(10, 10)
 """How long a channel may go without a judgement before that is an event."""
 
 
-def at_speed(rpm: float | None) -> str:
-    return f" at {rpm:,.0f} rpm" if rpm else ""
+def at_speed(rpm: float | None, load: Load | None = None) -> str:
+    under = f" under {load.value:,g} {load.unit}".rstrip() if load else ""
+    return (f" at {rpm:,.0f} rpm" if rpm else "") + under
 
 
 def note_gaps(log: EventLog, measurement: Measurement) -> None:
@@ -25,25 +28,39 @@ def note_gaps(log: EventLog, measurement: Measurement) -> None:
 
 
 def note_machine(
-    log: EventLog, before: Machine, now: Running, channels: Iterable[Features], has_run: bool
+    log: EventLog,
+    before: Machine,
+    now: Running,
+    load: Load | None,
+    channels: Iterable[Features],
+    has_run: bool,
 ) -> None:
     if now.machine == "stopped" != before:
         log.add("stopped" if has_run else "not_running", value=max(each.rms_g for each in channels), unit="g")
     elif now.was_idle:
         log.add("was_idle", {"at": at_speed(now.rpm)})
     elif now.machine == "steady" != before and (has_run or before != "unknown"):
-        log.add("steady", {"at": at_speed(now.rpm)})
+        log.add("steady", {"at": at_speed(now.rpm, load)})
+
+
+def _is_news(state: ChannelState | ProcessState, sensor: str, period_s: float) -> bool:
+    """A fault is announced at once, and its end only after some good snapshots, lest it flicker."""
+    state.mended = state.mended.plus(period_s) if sensor == "ok" != state.sensor else NO_TIME
+    return sensor != state.sensor and (sensor != "ok" or PERSISTENCE.has_passed(state.mended))
+
+
+def note_process_sensor(
+    log: EventLog, channel: str, state: ProcessState, sensor: ProcessSensor, period_s: float
+) -> None:
+    if _is_news(state, sensor, period_s):
+        state.sensor, words = sensor, {"explanation": readings.EXPLANATIONS[sensor]}
+        log.add("process_sensor", words, channel=channel, level="info" if sensor == "ok" else "warning")
 
 
 def note_sensor(
     log: EventLog, channel: str, state: ChannelState, sensor: Sensor, measurement: Measurement, warned: bool
 ) -> None:
-    """A fault is announced at once, and its end only after some good snapshots, lest it flicker."""
-    if sensor == state.sensor:
-        state.mended = NO_TIME
-        return
-    state.mended = state.mended.plus(measurement.period_s) if sensor == "ok" else NO_TIME
-    if sensor == "ok" and not PERSISTENCE.has_passed(state.mended):
+    if not _is_news(state, sensor, measurement.period_s):
         return
     state.sensor = sensor
     # The stub that a gap leaves needs no warning beside the gap's own.

@@ -1,9 +1,10 @@
-"""Operating points: the speeds and declared conditions that a machine runs at. Each has its own baselines."""
+"""Operating points: the speeds, loads and declared conditions of a machine. Each has its own baselines."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import median
+from typing import NamedTuple
 
 from daqd.diagnosis.evidence import SPEED_DOUBT
 from daqd.monitor.measurement import Speed
@@ -16,6 +17,11 @@ LIKELY_SCORE, CERTAIN_SCORE = 8.0, 16.0
 """Scores of faint harmonics. Noise reaches the first in one snapshot of thousands, and never the second."""
 
 
+class Load(NamedTuple):
+    value: float
+    unit: str
+
+
 @dataclass(slots=True)
 class OperatingPoint:
     id: str
@@ -24,7 +30,8 @@ class OperatingPoint:
     listed: bool = True
     """Its speed is one of `machine.rpm`, rather than one that the signal showed."""
     measured_rpm: list[float] = field(default_factory=list)
-    """The first speeds found in the signal."""
+    """The first speeds that were measured, or found in the signal."""
+    load: Load | None = None
 
     @property
     def tracked(self) -> bool:
@@ -45,10 +52,16 @@ class OperatingPoint:
 
 
 class OperatingPoints:
-    """The points of the condition in force, within the run's list. A point is known by its index in it."""
+    """The points of the condition and load in force. A point is known by its index in the run's list."""
 
-    def __init__(self, points: list[OperatingPoint], condition: str, listed_rpm: Sequence[float]) -> None:
-        self.all, self.condition, self.listed_rpm = points, condition, listed_rpm
+    def __init__(
+        self,
+        points: list[OperatingPoint],
+        condition: str,
+        listed_rpm: Sequence[float],
+        load: Load | None = None,
+    ) -> None:
+        self.all, self.condition, self.listed_rpm, self.load = points, condition, listed_rpm, load
         speeds: Sequence[float | None] = listed_rpm or [None]
         self.listed = {rpm: self._listed_point(rpm) for rpm in speeds}
         """By nominal speed. With no speeds listed, one point stands for any."""
@@ -57,7 +70,10 @@ class OperatingPoints:
         return self.all[index]
 
     def in_force(self) -> dict[int, OperatingPoint]:
-        return {index: point for index, point in enumerate(self.all) if point.condition == self.condition}
+        return {index: point for index, point in enumerate(self.all) if self.applies(point)}
+
+    def applies(self, point: OperatingPoint) -> bool:
+        return point.condition == self.condition and point.load == self.load
 
     def nearest(self, rpm: float) -> int | None:
         """The point that a measured speed belongs to."""
@@ -68,9 +84,8 @@ class OperatingPoints:
     def add(self, rpm: float | None, listed: bool) -> int:
         # A declared condition of a machine with one speed is known by its name alone.
         alone = self.condition != DEFAULT_CONDITION and len(self.listed_rpm) == 1 and not self.in_force()
-        self.all.append(
-            OperatingPoint(point_id(self.condition, None if alone else rpm), self.condition, rpm, listed)
-        )
+        name = point_id(self.condition, None if alone else rpm, self.load)
+        self.all.append(OperatingPoint(name, self.condition, rpm, listed, load=self.load))
         return len(self.all) - 1
 
     def _listed_point(self, rpm: float | None) -> int:
@@ -81,11 +96,13 @@ class OperatingPoints:
         return self.add(rpm, listed=True)
 
 
-def point_id(condition: str, rpm: float | None) -> str:
-    """Such as `1800rpm`, `heavy` or `heavy@1800rpm`."""
-    if rpm is None:
+def point_id(condition: str, rpm: float | None, load: Load | None = None) -> str:
+    """Such as `1800rpm`, `1800rpm+4kN`, `heavy` or `heavy@1800rpm`."""
+    parts = [f"{rpm:g}rpm" if rpm else "", f"{load.value:g}{load.unit}" if load else ""]
+    measured = "+".join(filter(None, parts))
+    if not measured:
         return condition
-    return f"{rpm:g}rpm" if condition == DEFAULT_CONDITION else f"{condition}@{rpm:g}rpm"
+    return measured if condition == DEFAULT_CONDITION else f"{condition}@{measured}"
 
 
 def likeliest_rpm(speed: Speed, least_score: float) -> float | None:

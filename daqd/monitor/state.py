@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from daqd.monitor.alarms import Alarm, AlarmTimers, Debouncer
+from daqd.monitor.load_state import LoadState
 from daqd.monitor.machine_state import MachineState
 from daqd.monitor.measurement import Setup
 from daqd.monitor.operating_points import DEFAULT_CONDITION, OperatingPoint
@@ -11,7 +12,7 @@ from daqd.monitor.scoring_settings import Values
 from daqd.monitor.stored import load
 from daqd.monitor.windows import NO_TIME, Elapsed
 from daqd.outcome import NEXT_SEQ
-from daqd.payloads import Sensor
+from daqd.payloads import ProcessSensor, Sensor
 
 PROGRESS_KEY = "monitor"
 RUN_KEY = "baseline/run"
@@ -84,6 +85,14 @@ class ChannelState:
 
 
 @dataclass(slots=True)
+class ProcessState:
+    """What has been announced about a process channel's sensor."""
+
+    sensor: ProcessSensor = "ok"
+    mended: Elapsed = NO_TIME
+
+
+@dataclass(slots=True)
 class Progress:
     """What changes with every snapshot."""
 
@@ -95,6 +104,17 @@ class Progress:
     """The last snapshot of the run-in so far."""
     machine: MachineState = field(default_factory=MachineState)
     channels: dict[int, ChannelState] = field(default_factory=dict)
+    revolutions: float | None = None
+    """None until a speed is known."""
+    load: LoadState = field(default_factory=LoadState)
+    process: dict[str, ProcessState] = field(default_factory=dict)
+
+    def add_running(self, period_s: float, rpm: float | None) -> None:
+        """Any running before the first known speed is counted at that speed."""
+        self.running_s += period_s
+        if rpm:
+            counted_s = self.running_s if self.revolutions is None else period_s
+            self.revolutions = (self.revolutions or 0) + rpm / 60 * counted_s
 
     @classmethod
     def of(cls, state: Mapping[str, bytes]) -> "Progress":

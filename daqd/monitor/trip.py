@@ -1,4 +1,4 @@
-"""The fast limits: RMS, peak and clipping, checked on every block with no model and no baseline."""
+"""The fast limits: RMS, peak, clipping and process values, checked on every block with no baseline."""
 
 import math
 from collections import deque
@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daqd.config.trip import TripSettings
+from daqd.config.settings import Settings
+from daqd.config.trip import ChannelTripSettings, TripSettings
+from daqd.monitor.process_limits import ProcessCheck
 from daqd.signals import DriverFlag, Samples, Stream
 
 WINDOW_S = 0.05
@@ -30,11 +32,14 @@ FLAG_WINDOWS = 2 * SECOND
 class Breach(NamedTuple):
     channel: str | None
     reason: str
+    code: str
+    """Which criterion it is, as the `code` of the event."""
 
 
 def no_signal(settings: TripSettings) -> Breach:
     seconds = settings.signal_timeout_s
-    return Breach(None, f"no sensor has given a signal for {seconds:g} s, so the limits cannot be checked")
+    reason = f"no sensor has given a signal for {seconds:g} s, so the limits cannot be checked"
+    return Breach(None, reason, "no_signal")
 
 
 class _Window(NamedTuple):
@@ -50,14 +55,24 @@ class _Window(NamedTuple):
 class LimitCheck:
     """Applies the limits to a stream, and knows whether any of its sensors delivers a signal."""
 
-    def __init__(self, settings: TripSettings, stream: Stream) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, stream: Stream) -> None:
+        self._settings, self._stream, self._armed = settings.trip, stream, bool(settings.criteria)
+        persistence = round(settings.trip.persistence_s * SECOND)
         self._channels = [
-            _ChannelCheck(settings, name, range_g or math.inf)
+            _ChannelCheck(settings.limits_of(name), persistence, name, range_g or math.inf)
             for name, range_g in zip(stream.channels, stream.range_g, strict=True)
         ]
+        self._process = {
+            row: ProcessCheck(channel, limits, persistence)
+            for row, channel in enumerate(stream.process, len(stream.channels))
+            if (limits := settings.limits_of(channel.name)) != ChannelTripSettings()
+        }
+        self._only_process = not settings.trip.on_stage and all(
+            settings.limits_of(name) == ChannelTripSettings() for name in stream.channels
+        )
+        """Nothing but process channels protects the rig."""
         self._length = round(WINDOW_S * stream.rate_hz)
-        self._rest = np.empty((len(stream.channels), 0), np.float32)
+        self._rest = np.empty((stream.rows, 0), np.float32)
         self._dead_windows = self._calm_windows = 0
         self.has_signal = False
         """True while at least one sensor is known to be neither broken nor saturated."""
@@ -68,12 +83,25 @@ class LimitCheck:
         return any(channel.windows_under < SECOND for channel in self._channels)
 
     @property
+    def process_problem(self) -> str | None:
+        """Why a process channel forbids the rig to run just now."""
+        over = (
+            f"{check.channel.name} is still past its limit" for check in self._process.values() if check.over
+        )
+        unwatched = self._unwatched(1)
+        return next(over, None) or (unwatched and f"{unwatched.channel} gives no reading")
+
+    @property
     def calm(self) -> bool:
         """True if the whole of the latest second had a signal, and was within the limits."""
         return self._calm_windows >= SECOND and not self.exceeded
 
     def check(
-        self, samples: Samples, flags: Mapping[str, DriverFlag] | None = None, settling: bool = False
+        self,
+        samples: Samples,
+        flags: Mapping[str, DriverFlag] | None = None,
+        settling: bool = False,
+        time: float = 0.0,
     ) -> Breach | None:
         """The first reason that these samples give for a trip. While `settling`, a bias is no fault."""
         for channel in self._channels:
@@ -81,25 +109,45 @@ class LimitCheck:
                 channel.flagged_windows = FLAG_WINDOWS
         windows = self._cut(samples)
         first = None
-        for index, levels in enumerate(_levels(windows).tolist()):
+        for index, levels in enumerate(_levels(self._stream.split(windows)[0]).tolist()):
             breaches = [
-                (window.rms, Breach(channel.name, reason))
+                (window.rms, Breach(channel.name, reason, "vibration"))
                 for row, (channel, window) in enumerate(
                     zip(self._channels, map(_Window._make, levels), strict=True)
                 )
                 if (reason := channel.update(window, windows[row, index], settling))
             ]
             without_signal = self._follow_signal(settling)
-            first = first or (max(breaches)[1] if breaches else without_signal)
-        return first if self._settings.armed else None
+            of_process = self._check_process(windows[:, index], time + index * WINDOW_S)
+            first = first or (max(breaches)[1] if breaches else of_process or without_signal)
+        return first if self._armed else None
+
+    def _check_process(self, window: Samples, time: float) -> Breach | None:
+        breaches = [
+            Breach(check.channel.name, *found)
+            for row, check in self._process.items()
+            if (found := check.update(window[row], time))
+        ]
+        return breaches[0] if breaches else self._unwatched(self._settings.signal_timeout_s * SECOND)
+
+    def _unwatched(self, windows: float) -> Breach | None:
+        """A broken sensor trips the rig if its settings say so, or if no other limit is left."""
+        silent = [check for check in self._process.values() if check.silent_windows >= windows]
+        none_left = self._only_process and len(silent) == len(self._process)
+        for name in (check.channel.name for check in silent if none_left or check.limits.on_fault):
+            reason = (
+                f"{name} has given no reading for {windows / SECOND:g} s, so its limits cannot be checked"
+            )
+            return Breach(name, reason, "no_reading")
+        return None
 
     def _cut(self, samples: Samples) -> Samples:
         """Shaped (channels, windows, samples). What does not fill a window waits for the next block."""
         joined = np.concatenate([self._rest, samples], axis=1)
         count = joined.shape[1] // self._length
         self._rest = joined[:, count * self._length :]
-        if not np.isfinite(joined).all():
-            np.nan_to_num(joined, copy=False, nan=0, posinf=0, neginf=0)
+        if not np.isfinite(vibration := self._stream.split(joined)[0]).all():
+            np.nan_to_num(vibration, copy=False, nan=0, posinf=0, neginf=0)
         return joined[:, : count * self._length].reshape(len(joined), count, self._length)
 
     def _follow_signal(self, settling: bool) -> Breach | None:
@@ -113,15 +161,15 @@ class LimitCheck:
 class _ChannelCheck:
     """One channel's recent windows. No rule is met by a single knock shorter than `persistence_s`."""
 
-    def __init__(self, settings: TripSettings, name: str, range_g: float) -> None:
+    def __init__(self, limits: ChannelTripSettings, persistence: int, name: str, range_g: float) -> None:
         self.name = name
         self.has_signal = False
         self.flagged_windows = 0
         self.windows_under = SECOND
         """Windows since the last one that was over a limit."""
         self._range_g = range_g
-        self._rms_g, self._peak_g = settings.rms_g or math.inf, settings.peak_g or math.inf
-        self._persistence = round(settings.persistence_s * SECOND)
+        self._rms_g, self._peak_g = limits.rms_g or math.inf, limits.peak_g or math.inf
+        self._persistence = persistence
         self._count = self._over = self._second_over = 0
         self._powers: deque[float] = deque([0.0] * SECOND, SECOND)
         self._peaks: deque[int] = deque(maxlen=self._persistence)

@@ -33,7 +33,7 @@ TABLES = {
     "jsonl": FileKind("a JSON Lines export", (".jsonl", ".ndjson", ".json"), rb'\{"schema":\d+,"rig":'),
 }
 WAVEFORMS = {
-    "csv": FileKind("a CSV export of waveforms", (".csv",), rb"time \(s\)(?:,\S+ \(g\))+\n\d+\.\d{7},"),
+    "csv": FileKind("a CSV export of waveforms", (".csv",), rb"time \(s\)(?:,\S+ \(\S*\))+\n\d+\.\d{7},"),
     "tdms": FileKind("a TDMS export of waveforms", (".tdms",), rb"(?s)TDSm.*period_s.*gaps_before"),
 }
 

@@ -6,8 +6,11 @@ from collections.abc import Sequence
 
 from daqd import __version__
 from daqd.config.settings import Settings
+from daqd.payloads import Process
 
 BIRTH_TOPIC = "homeassistant/status"
+PROCESS_TOPIC = "process/now"
+"""Retains the newest process values. It does not end in `latest`, since those topics all hold results."""
 
 _MEASUREMENTS = {
     "health": ("health", "%"),
@@ -32,7 +35,9 @@ def _problem(condition: str) -> dict[str, object]:
     return {"platform": "binary_sensor", "device_class": "problem", "value_template": template}
 
 
-def discovery(settings: Settings, channels: Sequence[str], removed: Sequence[str] = ()) -> tuple[str, bytes]:
+def discovery(
+    settings: Settings, channels: Sequence[str], removed: Sequence[str] = (), process: Process | None = None
+) -> tuple[str, bytes]:
     """Topic and payload. Sensors read `latest`, since Home Assistant dates a value by its arrival."""
     root, device = f"{settings.mqtt.prefix}/{settings.rig}", f"daqd_{_identifier(settings.rig)}"
     status = {"state_topic": f"{root}/status"}
@@ -40,12 +45,19 @@ def discovery(settings: Settings, channels: Sequence[str], removed: Sequence[str
         "trip": _problem("value_json.get('trip')") | status | {"name": "Trip"},
         "daemon": _problem("value_json.get('problems')") | status | {"name": "Daemon"},
     }
+    expiry = {"expire_after": math.ceil(3 * settings.snapshot.interval_s) + 10}
+    now = {"state_topic": f"{root}/{PROCESS_TOPIC}"} | expiry
+    for channel, reading in process.readings.items() if process else ():
+        key, own = _identifier(channel), f"readings['{channel}']"
+        details = {"name": channel, "unit_of_measurement": reading.unit, "state_class": "measurement"}
+        if (reading.kind, reading.unit) in (("temperature", "°C"), ("voltage", "V")):
+            details["device_class"] = reading.kind
+        components[f"{key}_value"] = _value(f"{own}.value") | now | details
+        fault = _problem(f"value_json.{own}.sensor != 'ok'")
+        components[f"{key}_sensor_fault"] = fault | now | {"name": f"{channel} sensor fault"}
     for channel in (*channels, *removed):
         key = _identifier(channel)
-        latest = {
-            "state_topic": f"{root}/{channel}/latest",
-            "expire_after": math.ceil(3 * settings.snapshot.interval_s) + 10,
-        }
+        latest = {"state_topic": f"{root}/{channel}/latest"} | expiry
         damage = _problem("value_json.worst_stage in ('degraded', 'failure')")
         components[f"{key}_damage"] = damage | latest | {"name": f"{channel} damage"}
         for field, label in _WORDS.items():

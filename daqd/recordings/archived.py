@@ -84,12 +84,13 @@ class ArchivedLife:
         with blaming(files[0].folder):
             agreed_rate(recorded.rate_hz, rate_hz)
             columns = [Column(name) for name in recorded.channels]
-            self._rows = asked_for(channels, columns, recorded.channels) if channels else range(len(columns))
+            chosen = asked_for(channels, columns, recorded.channels) if channels else range(len(columns))
+        self._rows = [*chosen, *range(len(columns), recorded.rows)]
         self.stream = replace(
             recorded,
             source="simulated" if recorded.source == "simulated" else "replay",
-            channels=tuple(recorded.channels[row] for row in self._rows),
-            range_g=tuple(recorded.range_g[row] for row in self._rows),
+            channels=tuple(recorded.channels[row] for row in chosen),
+            range_g=tuple(recorded.range_g[row] for row in chosen),
         )
         self.count: int | None = len(files)
         self.settings: Mapping[str, Mapping[str, Any]] = label.settings

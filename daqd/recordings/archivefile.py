@@ -17,7 +17,8 @@ from daqd.recordings.reader import blaming
 from daqd.recordings.writers import tdms_channels
 from daqd.signals import DriverFlag, Gap, Samples, Snapshot, Stream
 
-VERSION = 1
+VERSION = 2
+"""Format 2 adds process channels. A file without any is still written in format 1."""
 ROUTINE_SAMPLES = 20_480
 
 Kind: TypeAlias = Literal["routine", "whole", "baseline", "capture"]
@@ -93,7 +94,7 @@ def write_waveform(file: BinaryIO, label: Label, samples: Samples) -> None:
     text = label.model_dump_json()
     properties = {
         "name": f"{label.rig} {label.run} {label.seq} ({label.stream.source})",
-        "daqd_format": VERSION,
+        "daqd_format": VERSION if label.stream.process else 1,
         "daqd": text,
         "daqd_crc32": _checksum(text, samples),
     }
@@ -112,7 +113,7 @@ def read_waveform(path: Path) -> tuple[Label, Samples]:
         if version <= VERSION:
             text = file.properties["daqd"]
             label = Label.model_validate_json(text)
-            channels = [file[_GROUP][name] for name in label.stream.channels]
+            channels = [file[_GROUP][name] for name in label.stream.units]
             if sum(map(len, channels)) > path.stat().st_size:
                 raise InputError("it is damaged: it claims more samples than it can hold")
             samples = np.empty((len(channels), len(channels[0])), np.float32)

@@ -17,14 +17,14 @@ RAW_DATA = 0xFFFF_FFFF
 
 
 def tdms_channels(group: str, stream: Stream, snapshot: Snapshot, packed: bool = False) -> list[Any]:
-    """One channel each, with the properties from which LabVIEW and npTDMS build a waveform in g."""
+    """One channel each, with the properties from which LabVIEW and npTDMS build a waveform."""
     from nptdms import ChannelObject
     from nptdms.types import Uint32
 
     channels = []
-    for name, signal in zip(stream.channels, snapshot.samples, strict=True):
+    for (name, unit), signal in zip(stream.units.items(), snapshot.samples, strict=True):
         properties = {
-            "unit_string": "g",
+            "unit_string": unit,
             "wf_start_time": np.datetime64(round(snapshot.time * 1e6), "us"),
             "wf_start_offset": 0.0,
             "wf_increment": 1 / stream.rate_hz,
@@ -69,13 +69,14 @@ def write_csv(path: Path, waveforms: Iterable[tuple[Stream, Snapshot]]) -> int:
     with path.open("w", encoding="utf-8", newline="") as file:
         for count, (stream, snapshot) in enumerate(waveforms, 1):
             if count == 1:
-                channels = stream.channels
-                file.write(",".join(["time (s)", *(f"{name} (g)" for name in channels)]) + "\n")
-            if stream.channels != channels:
+                channels = stream.units
+                titles = (f"{name} ({unit})" for name, unit in channels.items())
+                file.write(",".join(["time (s)", *titles]) + "\n")
+            if list(stream.units.items()) != list((channels or {}).items()):
                 when = rfc3339(moment(snapshot.time))
                 raise InputError(f"the channels change at {when}. Export each side of it, or choose TDMS")
-            row = "%.7f" + ",%.9g" * len(stream.channels) + "\n"
-            for span in spans(snapshot.samples.shape[1], 8 * len(stream.channels)):
+            row = "%.7f" + ",%.9g" * stream.rows + "\n"
+            for span in spans(snapshot.samples.shape[1], 8 * stream.rows):
                 times = snapshot.time + np.arange(span.start, span.stop) / stream.rate_hz
                 cells = np.vstack([times, snapshot.samples[:, span]]).T.ravel().tolist()
                 file.write(row * len(times) % tuple(cells))

@@ -45,11 +45,11 @@ class Pipeline:
         record: Callable[[RunKey, Outcome], None],
         lost: bool = False,
     ) -> None:
-        self.run = run
+        self.run, trip.rig = run, settings
         self.began = time.time()
         progress = Progress.of(journal.state(run))
         self.reader = Reader(make_source(settings), Position(progress.seq, progress.end_time), trip.check)
-        self.scorer = Scorer(settings, run, journal, self.reader, model, record, lost)
+        self.scorer = Scorer(settings, run, journal, self.reader, model, record, trip, lost)
         self.workers = (
             Worker("reader", self.reader.step, self.reader.close),
             Worker("scorer", self.scorer.step),

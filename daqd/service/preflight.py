@@ -18,6 +18,7 @@ from daqd.acquisition.source import Position, Source, StillStartingError
 from daqd.config.settings import Settings
 from daqd.dsp.levels import decibels
 from daqd.errors import DaqdError, UnavailableError
+from daqd.monitor import readings
 from daqd.monitor.features import analyse_channel, frame_length
 from daqd.monitor.machine_state import MachineState
 from daqd.monitor.measurement import Features
@@ -50,6 +51,7 @@ class Take:
     blocks: list[Samples] = field(default_factory=list)
     flags: dict[str, DriverFlag] = field(default_factory=dict)
     measured_hz: float | None = None
+    channel_failures: dict[str, DaqdError] = field(default_factory=dict)
 
 
 def preflight(settings: Settings, seconds: float, lines: bool) -> Iterator[Finding]:
@@ -79,10 +81,12 @@ def _signals(settings: Settings, seconds: float) -> Iterator[Finding]:
         return
     samples = np.hstack(take.blocks)
     yield from _device(settings, take, samples.shape[1])
-    yield from _sensors(settings, take, samples)
-    if not settings.trip.armed:
+    vibration, process = take.stream.split(samples)
+    yield from _sensors(settings, take, vibration)
+    yield from _process(take, process)
+    if not settings.criteria:
         yield Finding("warning", "limits", "none are set, so nothing trips. Set trip.rms_g and trip.peak_g")
-    elif breach := LimitCheck(settings.trip, take.stream).check(samples):
+    elif breach := LimitCheck(settings, take.stream).check(samples):
         yield Finding("failed", "limits", f"the daemon would trip at once: {breach.reason}")
     else:
         yield Finding("ok", "limits", "the vibration is within the trip limits")
@@ -114,6 +118,7 @@ def _acquire(source: Source, seconds: float, settle_s: float) -> Take:
         count, began = count + block.samples.shape[1], began or time.monotonic()
         if block.ends_snapshot:
             break
+    take.channel_failures = getattr(source, "channel_failures", {})
     if source.live and len(take.blocks) > 1:
         take.measured_hz = (count - take.blocks[0].shape[1]) / (time.monotonic() - began)
     return take
@@ -121,7 +126,7 @@ def _acquire(source: Source, seconds: float, settle_s: float) -> Take:
 
 def _device(settings: Settings, take: Take, count: int) -> Iterator[Finding]:
     stream = take.stream
-    read = f"{count:,} samples from each of {len(stream.channels)} channels, none lost"
+    read = f"{count:,} samples from each of {stream.rows} channels, none lost"
     if stream.source != "ni":
         yield Finding("warning", "device", f"{stream.source.upper()}, not the rig: {read}")
         return
@@ -157,6 +162,19 @@ def _sensors(settings: Settings, take: Take, samples: Samples) -> Iterator[Findi
             yield Finding("warning", name, f"{levels}; a failing bearing would clip. Raise range_g")
         else:
             yield Finding("ok", name, levels)
+
+
+def _process(take: Take, samples: Samples) -> Iterator[Finding]:
+    for channel, signal in zip(take.stream.process, samples, strict=True):
+        reading, name = readings.take_reading(channel, signal, take.stream.rate_hz), channel.name
+        if reading.sensor != "ok":
+            yield Finding(
+                "failed", name, str(take.channel_failures.get(name) or readings.EXPLANATIONS[reading.sensor])
+            )
+        elif channel.kind == "tacho" and not reading.value:
+            yield Finding("warning", name, "no pulses. Check again with the rig running")
+        else:
+            yield Finding("ok", name, f"{reading.value:.5g} {reading.unit}")
 
 
 def _levels(features: Features, range_g: float | None) -> str:

@@ -16,12 +16,14 @@ from daqd.config.loading import archive_path
 from daqd.config.settings import Settings
 from daqd.errors import DaqdError
 from daqd.models.classifier import Classifier
+from daqd.monitor.criteria import Criteria
 from daqd.monitor.monitor import Monitor
 from daqd.outcome import Outcome, RunKey
 from daqd.outputs.latest import current_results, missing_results
 from daqd.outputs.words import duration
 from daqd.payloads import Result
 from daqd.service.memory import return_free_memory
+from daqd.service.trip import Trip
 from daqd.signals import Block, Gap, Snapshot, Stream
 from daqd.storage.archive import Archive
 from daqd.storage.journal import Journal
@@ -50,6 +52,7 @@ class Scorer:
         reader: Reader,
         model: Classifier | None,
         record: Callable[[RunKey, Outcome], None],
+        trip: Trip,
         lost: bool,
     ) -> None:
         self.warm = False
@@ -58,6 +61,7 @@ class Scorer:
         self.samples_lost = 0
         self._settings, self._run, self._journal, self._reader = settings, run, journal, reader
         self._model, self._record, self._lost = model, record, lost
+        self._trip, self._criteria = trip, Criteria(settings)
         self._opened: _Opened | None = None
         self._missing: dict[str, Result] = {}
         self._captures: deque[tuple[str, Snapshot | None, Future[None]]] = deque()
@@ -123,7 +127,7 @@ class Scorer:
 
     def _report_absence(self) -> None:
         """Without a stream there is no monitor to say that the earlier results no longer hold."""
-        now, channels = time.time(), (channel.name for channel in self._settings.channels)
+        now, channels = time.time(), (channel.name for channel in self._settings.accelerometers)
         self._missing = missing_results(self._run, channels, self._journal.latest, now)
         message = f"No samples have come since the start, so nothing is being watched: {self._reader.problem}"
         event = self._run.event(
@@ -177,6 +181,8 @@ class Scorer:
             outcome = opened.monitor.step(whole)
             opened.archive.judged(seq, outcome)  # First, so that no crash leaves a warning without a capture.
             self._record(self._run, outcome)
+        if breach := self._criteria.check(outcome):
+            self._trip.fire(breach, whole.time + whole.period_s)
         self._missing = {}
         self.samples_lost += sum(gap.samples or 0 for gap in whole.gaps)
         if whole.samples.size:

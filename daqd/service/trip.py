@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from daqd.config.settings import Settings
 from daqd.config.trip import TripSettings
 from daqd.errors import DaqdError
 from daqd.monitor.trip import Breach, LimitCheck, no_signal
@@ -28,6 +29,7 @@ class Tripped(NamedTuple):
     time: float
     channel: str | None
     reason: str
+    code: str
     settling: Snapshot | None
     """The samples behind a trip in the settling time, which never reach the ring."""
 
@@ -37,12 +39,15 @@ class Trip:
         self, settings: TripSettings, reason: str | None, announce: Callable[[Tripped], None]
     ) -> None:
         self.settings = settings
+        self.rig = Settings(trip=settings)
+        """All the settings, since channels have limits of their own."""
         self.reason = reason
         """Why the rig is tripped; None while it may run."""
         self.checked: float | None = None
         """When a sensor's signal was last checked, on the monotonic clock."""
         self.changed = threading.Event()
         self._announce = announce
+        self._firing = threading.Lock()
         self._stream: Stream | None = None
         self._limits: LimitCheck | None = None
         self._settling: deque[Block] = deque(maxlen=SETTLING_BLOCKS)
@@ -50,19 +55,24 @@ class Trip:
     def check(self, stream: Stream, block: Block) -> None:
         """Called by the reader thread for every block."""
         if self._limits is None or stream != self._stream:
-            self._stream, self._limits = stream, LimitCheck(self.settings, stream)
+            self._stream, self._limits = stream, LimitCheck(self.rig, stream)
         if not block.settling or (self._settling and abs(block.time - self._settling[-1].time) > FRESH_S):
             self._settling.clear()
         if block.settling:
             self._settling.append(block)
-        breach = self._limits.check(block.samples, block.flags, block.settling or block.gap is not None)
+        settling = block.settling or block.gap is not None
+        breach = self._limits.check(block.samples, block.flags, settling, block.time)
         if self._limits.has_signal:
             self.checked = time.monotonic()
         if breach and self.reason is None:
             self.fire(breach, block.time, self._settling_snapshot(stream))
 
     def fire(self, breach: Breach, when: float, settling: Snapshot | None = None) -> None:
-        self.reason = breach.reason
+        """For any thread. The first reason stands."""
+        with self._firing:
+            if self.reason is not None:
+                return
+            self.reason = breach.reason
         self.changed.set()
         self._announce(Tripped(when, *breach, settling))
 
@@ -70,7 +80,9 @@ class Trip:
         """Raises `DaqdError` unless the latest second shows that the rig is within the limits."""
         if self._limits and self._limits.exceeded:
             raise DaqdError("the vibration is still over the limit, so the trip stays. Stop the rig first")
-        if self.settings.armed and not self._known_calm():
+        if problem := self._limits and self._limits.process_problem:
+            raise DaqdError(f"{problem}, so the trip stays. See `daqd status`")
+        if self.rig.criteria and not self._known_calm():
             raise DaqdError(
                 "the trip stays until the sensors have shown a second of vibration within the limits. "
                 "See `daqd status`, and try again"

@@ -46,8 +46,7 @@ class Damage:
         loads = _load(np.arange(64) / 64 * (self._zone_order > 0))
         power = np.mean(loads**2) * (1 + self._second_race**2) / 2 * self._order * shaft_hz
         self._size = fault.size / np.sqrt(power)
-        onset = np.inf if fault.part == "none" else fault.onset_minute
-        self._stages_minute = np.maximum.accumulate([-1, onset, fault.failure_minute, fault.collapse_minute])
+        self._stages_minute = np.array(fault.stages_minute)
 
     def impacts(self, seconds: Doubles, turns: Doubles, speed: Doubles) -> tuple[Doubles, Doubles]:
         """The times of those within `seconds`, and the root of the energy that each gives to each mode."""

@@ -1,6 +1,7 @@
-"""What befalls a rig in a life: the incidents of the settings, and random ones in an eventful life."""
+"""What befalls a rig in a life: the incidents and the programme of the settings, and random incidents."""
 
 from collections.abc import Iterator
+from itertools import cycle
 
 import numpy as np
 
@@ -17,22 +18,38 @@ EARLY_KNOCKS = 0.3
 
 def incidents(settings: Settings) -> list[Incident]:
     """All of them, in order of time."""
-    found = list(settings.simulator.incidents)
+    found, process = list(settings.simulator.incidents), [each.name for each in settings.process_channels]
     for incident in found:
-        channel_rows(settings, incident.channel)
+        if incident.channel not in process:
+            channel_rows(settings, incident.channel)
+    found += _programme(settings)
     if settings.simulator.eventful:
         found += _random(settings)
     return sorted(found, key=lambda incident: incident.minute)
 
 
 def channel_rows(settings: Settings, name: str | None) -> slice:
-    """The rows of samples that belong to a channel, or to all."""
-    names = [channel.name for channel in settings.channels]
+    """The rows of samples that belong to an accelerometer, or to all."""
+    names = [channel.name for channel in settings.accelerometers]
     if name is None:
         return slice(0, len(names))
     if name not in names:
-        raise ConfigError(f"simulator: there is no channel {name}; the channels are {', '.join(names)}")
+        raise ConfigError(f"simulator: there is no channel {name}; the accelerometers are {', '.join(names)}")
     return slice(names.index(name), names.index(name) + 1)
+
+
+def _programme(settings: Settings) -> Iterator[Incident]:
+    minute = 0.0
+    for step in cycle(settings.simulator.programme):
+        if minute >= settings.simulator.minutes:
+            return
+        if step.rpm == 0:
+            yield Incident(kind="stop", minute=minute, minutes=step.minutes)
+        elif step.rpm:
+            yield Incident(kind="speed", minute=minute, rpm=step.rpm)
+        if step.load is not None:
+            yield Incident(kind="load", minute=minute, load=step.load)
+        minute += step.minutes
 
 
 def _random(settings: Settings) -> Iterator[Incident]:
@@ -44,11 +61,11 @@ def _random(settings: Settings) -> Iterator[Incident]:
     for minute, draw in moments(MINUTES_PER_STOP):
         yield Incident(kind="stop", minute=minute, minutes=1 + draw.exponential(20))
     speeds, now = settings.machine.rpm, 0
-    if len(speeds) > 1:
+    if len(speeds) > 1 and not settings.simulator.programme:
         for minute, draw in moments(MINUTES_PER_SPEED):
             now = (now + int(draw.integers(1, len(speeds)))) % len(speeds)
             yield Incident(kind="speed", minute=minute, rpm=speeds[now])
     for minute, draw in moments(MINUTES_PER_KNOCK):
-        channel = settings.channels[draw.integers(len(settings.channels))].name
+        channel = settings.accelerometers[draw.integers(len(settings.accelerometers))].name
         struck = minute // 1 + draw.uniform(0, 0.7 / 60) if draw.random() < EARLY_KNOCKS else minute
         yield Incident(kind="knock", minute=struck, channel=channel, factor=draw.uniform(3, 20))

@@ -11,6 +11,8 @@ from daqd.simulator.chance import Chance
 MODES_G = np.array([0.2, 0.4, 0.4, 0.2, 0.06, 0.03])
 SPEED_POWERS = np.array([0.7, 0.8, 1.0, 1.2, 1.4, 1.5])
 """High modes gain more from speed than low ones."""
+LOAD_POWERS = np.array([0.1, 0.15, 0.25, 0.35, 0.45, 0.5])
+"""So they do from load, which is why a step in it can pass for damage."""
 FILM = np.array([0.3, 0.4, 0.6, 0.8, 1.0, 1.0])
 """How strongly each mode follows the state of the surfaces and the oil film."""
 FLOOR = 0.004
@@ -34,8 +36,8 @@ class Rolling:
         self._seat_tracks = chance.tracks(channels, 1, 6)
         self._starts_s = np.sort([-1e9, *(stop.end_s for stop in incidents if stop.kind == "stop")])
 
-    def levels_g(self, seconds: Doubles, speed: Doubles) -> Doubles:
-        """RMS of every mode, shaped (channels, moments, modes)."""
+    def levels_g(self, seconds: Doubles, speed: Doubles, effects: tuple[Doubles, Doubles] | None) -> Doubles:
+        """RMS of every mode, shaped (channels, moments, modes). `effects` are those of `Process`."""
         t = seconds[:, None]
         starts = np.searchsorted(self._starts_s, t) - 1
         film_db = (
@@ -45,6 +47,9 @@ class Rolling:
             + np.exp((self._starts_s[starts] - t) / RESTART_S)
         )
         db = film_db * FILM + 0.2 * self._chance.at(self._seat_tracks, starts)
+        if effects:
+            load, warmth_db = (effect[:, None] for effect in effects)
+            db += 20 * np.log10(load) * LOAD_POWERS + warmth_db * FILM
         for tracks, (period_s, size_db) in zip(self._tracks, FLICKER, strict=True):
             db += size_db * self._chance.smooth(tracks, t / period_s)
         levels: Doubles = self._modes_g * (

@@ -21,12 +21,7 @@ class Shaft:
         self.reference_hz = rpm / 60 * (1 + error)
         self._chance, self._tracks = chance, chance.tracks(2, 1)
 
-        set_s, set_ratio = [-60.0], [1.0]
-        for change in incidents:
-            if change.rpm is not None:
-                start_s = max(change.start_s, set_s[-1] + 0.001)
-                set_s += [start_s, start_s + CHANGE_S]
-                set_ratio += [set_ratio[-1], change.rpm / rpm]
+        set_s, set_ratio = set_points(1.0, [(each.start_s, each.rpm / rpm) for each in incidents if each.rpm])
         stops = [_ramps(stop) for stop in incidents if stop.kind == "stop"]
         self._knots_s = np.unique(np.concatenate([set_s, *stops, [1e9]]))
         running = np.ones_like(self._knots_s)
@@ -44,6 +39,16 @@ class Shaft:
         turns = area * self.reference_hz
         wander = (WANDER * WANDER_TURNS[:, 0] / 1.5) @ self._chance.smooth(self._tracks, turns / WANDER_TURNS)
         return turns + wander + 1_000, ratio
+
+
+def set_points(first: float, changes: Sequence[tuple[float, float]]) -> tuple[list[float], list[float]]:
+    """The times and values between which a speed or a load ramps. Each change is a time and a value."""
+    seconds, values = [-60.0], [first]
+    for due_s, value in changes:
+        start_s = max(due_s, seconds[-1] + 0.001)
+        seconds += [start_s, start_s + CHANGE_S]
+        values += [values[-1], value]
+    return seconds, values
 
 
 def _ramps(stop: Incident) -> list[float]:

@@ -41,6 +41,8 @@ class Archive:
         self.losses: dict[str, int] = {}
         self._settings, self._run, self._stream = settings, run, stream
         self._scoring = settings.model_dump(mode="json", include=SCORING_SECTIONS)
+        if bearings := {channel.name: channel.bearing for channel in settings.channels if channel.bearing}:
+            self._scoring["bearings"] = bearings
         self._shelf = Shelf(folder / run.name, settings.archive.budget_gb, self._note_damage)
         self._previous: _Held | None = None
         self._current: _Held | None = None
@@ -50,7 +52,7 @@ class Archive:
         self._refusal: str | None = None
         """Why the disk last refused a write."""
         self._notices: list[tuple[EventKind, Level, str]] = []
-        self._learned: dict[float | None, float] = {}
+        self._learned: dict[str | None, float] = {}
         self._losses_before: Counter[str] = Counter()
         self._told_of_thinning = False
         self._disk = DiskWarning(*_bytes_per_day(settings, stream))
@@ -191,7 +193,7 @@ class Archive:
         steady = [result for result in outcome.results if result.machine == "steady"]
         if not steady:
             return False
-        point, now = steady[0].point_rpm, max(result.baseline_progress for result in steady)
+        point, now = steady[0].condition, max(result.baseline_progress for result in steady)
         before = self._learned.get(point, now - 1 / self._settings.baseline.snapshots)
         self._learned[point] = now
         return any(before < share <= now for share in BASELINE_SHARES)
@@ -222,6 +224,6 @@ class Archive:
 def _bytes_per_day(settings: Settings, stream: Stream) -> tuple[float, float]:
     """What a day adds to the journal, and at most to the archive apart from captures."""
     interval_s = settings.snapshot.interval_s
-    results, samples = len(stream.channels) * 86_400 / interval_s, interval_s * stream.rate_hz
+    results, samples = stream.rows * 86_400 / interval_s, interval_s * stream.rate_hz
     kept = samples if settings.archive.continuous else min(samples, ROUTINE_SAMPLES)
     return results * RESULT_BYTES, results * kept * 4

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json
 
 from daqd.outcome import Outcome, RunKey
-from daqd.payloads import Entry, Event, Result
+from daqd.payloads import Entry, Event, Process, Result
 from daqd.storage.schema import (
     RUN_ID,
     TREND_COLUMNS,
@@ -22,7 +22,7 @@ from daqd.storage.schema import (
 
 
 class Message(NamedTuple):
-    """A result or an event as it is published."""
+    """A result, a snapshot's process values or an event, as it is published."""
 
     number: int
     """Its place in the journal."""
@@ -34,7 +34,7 @@ class Message(NamedTuple):
     def stored(cls, number: int, payload: bytes) -> "Message":
         """The topic is made from the payload, since only that has a checksum."""
         fields = json.loads(payload)
-        return cls(number, topic_of(fields["rig"], None if "kind" in fields else fields["channel"]), payload)
+        return cls(number, topic_of(_type_of(fields), fields["rig"], fields.get("channel")), payload)
 
 
 @dataclass(frozen=True)
@@ -68,9 +68,13 @@ class RunRow:
         return (*fields, checksum(" ".join(map(str, fields)).encode()))
 
 
-def topic_of(rig: str, channel: str | None) -> str:
-    """Where a channel's results go, or with no channel the rig's events."""
-    return f"{rig}/event" if channel is None else f"{rig}/{channel}/result"
+def topic_of(kind: type[Entry], rig: str, channel: str | None = None) -> str:
+    """Where entries of this type go. Only results have a topic for each channel."""
+    return f"{rig}/{channel}/result" if kind is Result else f"{rig}/{'event' if kind is Event else 'process'}"
+
+
+def _type_of(fields: dict[str, Any]) -> type[Entry]:
+    return Event if "kind" in fields else Process if "readings" in fields else Result
 
 
 class Row(NamedTuple):
@@ -84,23 +88,22 @@ class Row(NamedTuple):
     event: Event | None = None
 
 
-def new_row(number: int, entry: Result | Event, spectrum: tuple[float, bytes] | None = None) -> Row:
+def new_row(number: int, entry: Entry, spectrum: tuple[float, bytes] | None = None) -> Row:
     return _row(number, entry, entry.model_dump_json().encode(), spectrum)
 
 
 def stored_row(number: int, payload: bytes) -> Row:
     """The row of a payload that was stored before, which stays as it is to the byte."""
-    kind = Event if "kind" in from_json(payload) else Result
-    return _row(number, kind.model_validate_json(payload), payload, None)
+    return _row(number, _type_of(from_json(payload)).model_validate_json(payload), payload, None)
 
 
-def _row(number: int, entry: Result | Event, payload: bytes, spectrum: tuple[float, bytes] | None) -> Row:
+def _row(number: int, entry: Entry, payload: bytes, spectrum: tuple[float, bytes] | None) -> Row:
     time = entry.time.timestamp()
     place = (entry.run, entry.seq, time)
-    if isinstance(entry, Event):
-        return Row(Message(number, topic_of(entry.rig, None), payload), *place, event=entry)
+    message = Message(number, topic_of(type(entry), entry.rig, getattr(entry, "channel", None)), payload)
+    if not isinstance(entry, Result):
+        return Row(message, *place, event=entry if isinstance(entry, Event) else None)
     trend = tuple(time if name == "time" else getattr(entry, name) for name in TREND_COLUMNS)
-    message = Message(number, topic_of(entry.rig, entry.channel), payload)
     return Row(message, *place, entry.channel, trend, spectrum)
 
 
@@ -193,6 +196,7 @@ def insert_message(
             f"INSERT INTO events VALUES ({RUN_ID}, ?, ?, ?, ?)",
             (row.run, number, row.event.id, is_open, acknowledged),
         )
+    if row.channel is None:
         return
     place = (row.run, row.channel)
     trend = row.trend[: len(trend_columns(version))]

@@ -14,7 +14,7 @@ from typing import Self
 
 from daqd.errors import UnavailableError
 from daqd.outcome import Outcome, RunKey
-from daqd.payloads import Event, Result
+from daqd.payloads import Event, Process, Result
 from daqd.storage import outbox
 from daqd.storage.batch import Batch, Message, Row, RunRow, new_row, spectrum_of
 from daqd.storage.checkpoint import BASELINE_KEYS, write_checkpoint, write_mark
@@ -78,6 +78,11 @@ class Journal:
         """The current run's newest result, by channel."""
         return dict(self._current.latest) if self._current else {}
 
+    @property
+    def process(self) -> Process | None:
+        """The current run's newest process values since the start."""
+        return self._current.process if self._current else None
+
     def current_run(self) -> RunKey | None:
         return self._current.run if self._current else None
 
@@ -126,6 +131,8 @@ class Journal:
             self._batch.state.update({(run.name, key): value for key, value in outcome.state.items()})
             for result in outcome.results:
                 self._add(new_row(self.last_number + 1, result, spectrum_of(outcome, result.channel)))
+            if outcome.process:
+                self._add(new_row(self.last_number + 1, outcome.process))
             if outcome.measurement is not None and outcome.results:
                 self._batch.measurements[run.name, outcome.results[0].seq] = outcome.measurement
             for event in outcome.events:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from daqd.errors import ConfigError, UnavailableError
 from daqd.outcome import NEXT_SEQ, Outcome, RunKey
-from daqd.payloads import Event, Result
+from daqd.payloads import Event, Process, Result
 from daqd.storage.batch import Batch, RunRow
 from daqd.storage.checkpoint import BASELINE_KEYS, Checkpoint, checkpoint_path, read_checkpoint, read_mark
 from daqd.storage.database import (
@@ -38,6 +38,7 @@ class Current:
     last_time: float | None = None
     latest: dict[str, Result] = field(default_factory=dict)
     open_events: dict[str, Event] = field(default_factory=dict)
+    process: Process | None = None
 
     @property
     def run(self) -> RunKey:
@@ -53,6 +54,7 @@ class Current:
                 self.state.pop(key, None)
             else:
                 self.state[key] = value
+        self.process = outcome.process or self.process
         for result in outcome.results:
             if result.seq + 1 >= self.next_seq or self.last_time is None:
                 self.next_seq, self.last_time = max(self.next_seq, result.seq + 1), result.time.timestamp()

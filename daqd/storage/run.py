@@ -193,12 +193,17 @@ class Run:
         """Results as the JSON that was published, in order, streamed."""
         return (row[2] for row in self._entries(span, "AND channel = coalesce(?, channel)", channel))
 
+    def process(self, span: Span = WHOLE) -> Iterator[bytes]:
+        """Process values as the JSON that was published, in order, streamed."""
+        no_event = "NOT EXISTS (SELECT 1 FROM events WHERE run = messages.run AND number = messages.number)"
+        return (row[2] for row in self._entries(span, f"AND channel IS NULL AND {no_event}"))
+
     def result(self, channel: str, seq: int) -> Result | None:
         found = list(self.results(Span(seq, seq), channel))
         return Result.model_validate_json(found[-1]) if found else None
 
     def messages(self, span: Span = WHOLE) -> Iterator[Message]:
-        """Results and events with their topics, in order, streamed."""
+        """Every kind of message with its topic, in order, streamed."""
         return (Message.stored(row[0], row[2]) for row in self._entries(span, ""))
 
     def measurements(self, first_seq: int = 0) -> Iterator[tuple[int, bytes]]:

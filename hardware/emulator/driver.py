@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daqd.config.ni import ChannelSettings
+from daqd.config.channels import ChannelSettings
 from daqd.config.settings import Settings
+from daqd.simulator.process import OPEN_C
 from daqd.simulator.rig import Rig
-from hardware.emulator.devices import MODULES, PORTS, DaqmxError, module_of, unsupported
+from hardware.emulator.devices import MODULES, PORTS, DaqmxError, module_of, resource_of, unsupported
 
 INDEX_PERIOD = 2**24
 INDEX_SHIFT = 1_000
@@ -45,8 +46,16 @@ class Input:
 
 
 @dataclass
+class ProcessInput:
+    physical: str
+    measures: str
+    limit: float
+    """Where it clips, in its own unit."""
+
+
+@dataclass
 class Task:
-    inputs: dict[str, Input] = field(default_factory=dict)
+    inputs: dict[str, Input | ProcessInput] = field(default_factory=dict)
     lines: list[str] = field(default_factory=list)
     asked_hz: float = 1_000.0
     continuous: bool = False
@@ -62,11 +71,15 @@ class Task:
 
     @property
     def rate_hz(self) -> float:
-        return module_of(next(iter(self.inputs))).rate_hz(self.asked_hz, len(self.inputs))
+        return max(module_of(physical).rate_hz(self.asked_hz, len(self.inputs)) for physical in self.inputs)
+
+    @property
+    def accelerometers(self) -> list[Input]:
+        return [each for each in self.inputs.values() if isinstance(each, Input)]
 
     @property
     def resources(self) -> set[str]:
-        return {physical.partition("/")[0] for physical in self.inputs} | set(self.lines)
+        return set(map(resource_of, self.inputs)) | set(self.lines)
 
 
 class Driver:
@@ -85,7 +98,11 @@ class Driver:
         self.warning = 0
         self.faults: dict[str, str] = {}
         self.levels: list[tuple[int, float]] = []
+        self.heat_c = 0.0
+        self.removed: set[str] = set()
+        """Modules that have been pulled out."""
         self.rate_hz = settings.rate_hz
+        self._process = Rig(settings, settings.rate_hz).process
         self.serials = {device: secrets.randbelow(2**31) + 1 for device in (*MODULES, *PORTS)}
         """Each emulator is a rig of its own."""
         self._settings, self._indexed, self._settling = settings, indexed, settling
@@ -93,7 +110,10 @@ class Driver:
 
     @property
     def sample(self) -> int:
-        return int((self._seconds + (time.monotonic() - self._since) * self._speed) * self.rate_hz)
+        return self._sample_at(self.rate_hz)
+
+    def _sample_at(self, rate_hz: float) -> int:
+        return int((self._seconds + (time.monotonic() - self._since) * self._speed) * rate_hz)
 
     def set_clock(self, speed: float | None = None, advance_s: float = 0.0) -> None:
         now = time.monotonic()
@@ -105,7 +125,9 @@ class Driver:
             raise DaqmxError(-200088, "The task does not exist.")
         return self.tasks[name]
 
-    def require_device(self) -> None:
+    def require_device(self, physical: str = "") -> None:
+        if physical.partition("/")[0] in self.removed:
+            raise DaqmxError(-201003, "The module is not there.")
         if self.absent:
             raise DaqmxError(self.absent, "The device is not there.")
 
@@ -113,28 +135,34 @@ class Driver:
         self.require_device()
         if any(other.running and other.resources & task.resources for other in self.tasks.values()):
             raise DaqmxError(-200587 if task.lines else -50103, "The resource is reserved.")
-        for each in task.inputs.values():
+        for each in task.accelerometers:
             if each.excitation_a not in (0, *(offered := module_of(each.physical).excitations_a)):
                 raise DaqmxError(
                     -200077, f"AI.Excit.Val cannot be {each.excitation_a}; it can be {offered[0]}."
                 )
-        if task.inputs:
+        if task.accelerometers:
             self.rate_hz = task.rate_hz
             names = {channel.physical: channel.name for channel in self._settings.channels}
             channels = tuple(
-                ChannelSettings(name=names.get(physical, f"input{row}"), range_g=each.range_g)
-                for row, (physical, each) in enumerate(task.inputs.items())
+                ChannelSettings(name=names.get(each.physical, f"input{row}"), range_g=each.range_g)
+                for row, each in enumerate(task.accelerometers)
             )
-            task.rig = Rig(self._settings.model_copy(update={"channels": channels}), self.rate_hz)
+            others = {channel.name for channel in self._settings.process_channels}
+            scenario = self._settings.simulator
+            heard = tuple(each for each in scenario.incidents if each.channel not in others)
+            changes = {"channels": channels, "simulator": scenario.model_copy(update={"incidents": heard})}
+            task.rig = Rig(self._settings.model_copy(update=changes), self.rate_hz)
             task.first = task.next = self.sample
             self.reads.append(range(task.first, task.first))
+        elif task.inputs:
+            task.first = task.next = self._sample_at(task.rate_hz)
         task.running, task.error = True, None
 
     def read(self, task: Task, count: int, timeout_s: float) -> np.ndarray:
         """As many of `count` samples as come in time."""
         deadline = time.monotonic() + timeout_s
         while True:
-            waiting = 0 if self.stalled else self.sample - task.next
+            waiting = 0 if self.stalled else self._sample_at(task.rate_hz) - task.next
             if waiting > task.buffer or not task.continuous:
                 task.error = task.error or (-200279 if task.continuous else -200278)
             if task.error or not task.running:
@@ -142,16 +170,26 @@ class Driver:
             left_s = deadline - time.monotonic()
             if waiting >= count or left_s <= 0:
                 break
-            due_s = (count - waiting) / self.rate_hz / self._speed if self._speed else left_s
+            due_s = (count - waiting) / task.rate_hz / self._speed if self._speed else left_s
             self.changed.wait(min(left_s, due_s))
         first, count = task.next, min(count, waiting)
         task.next += count
-        self.reads[-1] = range(task.first, task.next)
-        return self._samples(task, first, count) if count else np.empty((len(task.inputs), 0))
+        if task.accelerometers:
+            self.reads[-1] = range(task.first, task.next)
+        if not count:
+            return np.empty((len(task.inputs), 0))
+        vibration = iter(self._samples(task, first, count) if task.accelerometers else ())
+        seconds = np.arange(first, first + count) / task.rate_hz
+        return np.array(
+            [
+                next(vibration) if isinstance(each, Input) else self._values(task, each, seconds)
+                for each in task.inputs.values()
+            ]
+        )
 
     def flagged(self, task: Task, flag: str) -> bool:
         """Reading a flag clears it, and makes the list of its channels available."""
-        if flag not in module_of(next(iter(task.inputs))).flags:
+        if not any(flag in module_of(physical).flags for physical in task.inputs):
             raise unsupported()
         task.listed[flag] = task.flags.pop(flag, set())
         return bool(task.listed[flag])
@@ -165,8 +203,24 @@ class Driver:
                 self.lines[line] = level
                 self.moves.append(Move(line, level, self.sample))
 
+    def _values(self, task: Task, each: ProcessInput, seconds: np.ndarray) -> np.ndarray:
+        """An input that the emulator's own settings do not name has nothing connected."""
+        wired = (channel for channel in self._settings.process_channels if channel.physical == each.physical)
+        channel = None if each.physical in self.faults else next(wired, None)
+        if each.measures not in ("thermocouple", "rtd"):
+            values = (
+                (self._process.values(channel, seconds) - channel.offset) / channel.scale
+                if channel
+                else 0 * seconds
+            )
+            return values.clip(-each.limit, each.limit)
+        values = self._process.values(channel, seconds) + self.heat_c if channel else 0 * seconds + OPEN_C
+        if values.max() >= OPEN_C and each.measures == "thermocouple":
+            task.flags.setdefault("thermocouple", set()).add(each.physical)
+        return values
+
     def _samples(self, task: Task, first: int, count: int) -> np.ndarray:
-        numbers, inputs = np.arange(first, first + count), list(task.inputs.values())
+        numbers, inputs = np.arange(first, first + count), task.accelerometers
         if self._indexed:
             return (numbers + INDEX_SHIFT * np.arange(len(inputs))[:, None]) % INDEX_PERIOD / INDEX_PERIOD
         samples = task.rig.samples(first, count).astype(float)

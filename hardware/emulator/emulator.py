@@ -128,6 +128,20 @@ class Emulator:
             driver.levels.append((driver.sample, factor))
             return driver.levels[-1][0]
 
+    def heat(self, rise_c: float) -> int:
+        """Raise every temperature by this much from now on. Returns the first sample affected."""
+        with self._changing() as driver:
+            driver.heat_c = rise_c
+            return driver.sample
+
+    def remove_module(self, device: str) -> None:
+        """Pull one module out, which ends the task that reads it."""
+        with self._changing() as driver:
+            driver.removed.add(device)
+            for task in driver.tasks.values():
+                if any(physical.startswith(f"{device}/") for physical in task.inputs):
+                    task.error = -201003
+
     def overrun(self, code: int = -200279) -> None:
         """End the running acquisition with this error."""
         with self._changing() as driver:
@@ -160,7 +174,7 @@ class Emulator:
         self._servicer.loading_s = seconds
 
     def break_sensor(self, physical: str, fault: str = "open", listed: bool = True) -> None:
-        """`open` or `short`. Only cDAQ1Mod3 raises a flag; unless `listed`, it does not say for whom."""
+        """`open` or `short`. cDAQ1Mod3 and 4 raise a flag; unless `listed`, it does not say for whom."""
         with self._changing() as driver:
             driver.faults[physical], self._servicer.lists_flags = fault, listed
 
@@ -175,6 +189,7 @@ class Emulator:
             driver.absent, driver.stalled, driver.warning, self._servicer.hung = None, False, 0, ()
             self._servicer.has_driver = True
             driver.faults.clear()
+            driver.removed.clear()
 
     @contextmanager
     def _changing(self) -> Iterator[Driver]:

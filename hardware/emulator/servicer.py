@@ -8,14 +8,15 @@ from nidaqmx._stubs import nidaqmx_pb2 as messages
 from nidaqmx._stubs.nidaqmx_pb2_grpc import NiDAQmxServicer
 
 from hardware.emulator.devices import MODULES, PORTS, DaqmxError, check_line, module_of, unsupported
-from hardware.emulator.driver import Driver, Input, Task
+from hardware.emulator.driver import Driver, Input, ProcessInput, Task
 
 VERSION = {0x1272: 21, 0x1923: 0, 0x2F22: 0}
 TASK_NAME, CUTOFF, MAXIMUM, MINIMUM = 0x1276, 0x1803, 0x17DD, 0x17DE
 SERIAL, VOLTAGE_RANGES = 0x0632, 0x2990
-FLAGS = {0x2174: "clipping", 0x2A09: "open", 0x29E6: "short"}
-FLAG_LISTS = {0x2175: "clipping", 0x2A0A: "open", 0x29E7: "short"}
+FLAGS = {0x2174: "clipping", 0x2A09: "open", 0x29E6: "short", 0x2A96: "thermocouple"}
+FLAG_LISTS = {0x2175: "clipping", 0x2A0A: "open", 0x29E7: "short", 0x2A97: "thermocouple"}
 INITIALIZE_NEW, CONTINUOUS, UNIT_G, MV_PER_G = 1, 10123, 10186, 12509
+CELSIUS, VOLTS, MV_PER_V, BUILT_IN, INTERNAL, PT_3851 = 10143, 10348, 15897, 10200, 10200, 10071
 TIMED_OUT = -200284
 
 
@@ -65,7 +66,7 @@ class Servicer(NiDAQmxServicer):
 
     @call
     def GetDeviceAttributeUInt32(self, request, _):
-        self.driver.require_device()
+        self.driver.require_device(request.device_name)
         if request.attribute_raw != SERIAL or request.device_name not in self.driver.serials:
             raise unsupported()
         return {"value": self.driver.serials[request.device_name]}
@@ -97,13 +98,60 @@ class Servicer(NiDAQmxServicer):
 
     @call
     def CreateAIAccelChan(self, request, task):
-        self.driver.require_device()
-        module_of(request.physical_channel)
+        self._module(request, "acceleration")
         if (request.units_raw, request.sensitivity_units_raw) != (UNIT_G, MV_PER_G):
             raise DaqmxError(-200077, "The emulator knows only g and mV/g.")
         task.inputs[request.physical_channel] = Input(
             request.physical_channel, request.max_val, request.sensitivity, request.current_excit_val
         )
+
+    @call
+    def CreateAIVoltageChan(self, request, task):
+        limit_v = self._module(request, "voltage").range_v(request.max_val)
+        self._add(request, task, "voltage", limit_v, units=request.units_raw == VOLTS)
+
+    @call
+    def CreateAIThrmcplChan(self, request, task):
+        self._module(request, "thermocouple")
+        units, junction = request.units_raw == CELSIUS, request.cjc_source_raw == BUILT_IN
+        self._add(request, task, "thermocouple", request.max_val, units=units, cold_junction=junction)
+
+    @call
+    def CreateAIRTDChan(self, request, task):
+        offered_a = self._module(request, "rtd").excitations_a
+        self._add(
+            request,
+            task,
+            "rtd",
+            request.max_val,
+            units=request.units_raw == CELSIUS,
+            sensor=(request.rtd_type_raw, request.r0) == (PT_3851, 100),
+            wires=request.resistance_config_raw in (3, 4),
+            excitation=request.current_excit_source_raw == INTERNAL
+            and request.current_excit_val in offered_a,
+        )
+
+    @call
+    def CreateAIBridgeChan(self, request, task):
+        excitation = request.voltage_excit_val in self._module(request, "bridge").excitations_v
+        units = request.units_raw == MV_PER_V
+        self._add(
+            request, task, "bridge", 25, units=units, range=request.max_val <= 25, excitation=excitation
+        )
+
+    def _module(self, request, measures):
+        self.driver.require_device(request.physical_channel)
+        module = module_of(request.physical_channel)
+        if measures not in module.measures:
+            raise DaqmxError(
+                -200431, f"{request.physical_channel} does not support the measurement type {measures}."
+            )
+        return module
+
+    def _add(self, request, task, measures, limit, **accepted):
+        for name in (name for name, is_accepted in accepted.items() if not is_accepted):
+            raise DaqmxError(-200077, f"The module does not offer the requested {name}.")
+        task.inputs[request.physical_channel] = ProcessInput(request.physical_channel, measures, limit)
 
     @call
     def CreateDOChan(self, request, task):

@@ -15,7 +15,7 @@ import pytest
 from daqd.acquisition import ni, ni_driver, ni_link
 from daqd.acquisition.source import Position
 from daqd.config.loading import settings_without_file
-from daqd.config.trip import TripSettings
+from daqd.config.settings import Settings
 from daqd.errors import ConfigError, UnavailableError
 from daqd.monitor.trip import LimitCheck
 from hardware.emulator import Emulator, sample_index
@@ -204,7 +204,7 @@ def test_a_range_past_the_voltage_range_is_fitted_and_still_trips(stack, connect
     assert ("in place of the limit of 49 g" in caplog.text) == (sensitivity_mv_g > 102)
     emulator.step_level(30)
     emulator.advance(1)
-    limits = LimitCheck(TripSettings(peak_g=49), stream)
+    limits = LimitCheck(Settings(trip={"peak_g": 49}), stream)
     assert any(limits.check(block.samples) for block in itertools.islice(blocks(source), 4))
 
 

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from daqd.config.settings import Settings
 from daqd.config.simulator import Incident
-from daqd.config.trip import TripSettings
 from daqd.monitor.trip import LimitCheck
 from daqd.signals import Stream
 from daqd.simulator.sensors import convert, spoil
@@ -27,7 +27,7 @@ def bursts(per_s, amplitude_g, seconds=6):
 
 def first_breach(samples, block=5120, **limits):
     """Seconds of samples until the trip, its channel and its reason."""
-    check = LimitCheck(TripSettings(**limits), STREAM)
+    check = LimitCheck(Settings(trip=limits), STREAM)
     for first in range(0, samples.shape[1], block):
         if breach := check.check(samples[:, first : first + block]):
             return (first + block) / RATE_HZ, *breach

@@ -77,7 +77,7 @@ class Publisher:
 
     def urgent(self, event: Event) -> None:
         """Publish an event from memory, ahead of any backlog. Call this before committing it."""
-        self._ledger.urgent[event.model_dump_json().encode()] = topic_of(event.rig, None)
+        self._ledger.urgent[event.model_dump_json().encode()] = topic_of(Event, event.rig)
         self.wake()
 
     def stop(self) -> None:
@@ -109,7 +109,9 @@ class Publisher:
                 pause_s = min(2 * pause_s, LONGEST_PAUSE_S)
 
     def _connection(self, ear: socket.socket) -> None:
-        retained = Retained(self._settings, self._latest, self._status, self._ledger.channels)
+        retained = Retained(
+            self._settings, self._latest, lambda: self._journal.process, self._status, self._ledger.channels
+        )
         will = brief(retained.status.model_copy(update={"state": "offline"}))
         try:
             if not self._v5:

@@ -9,7 +9,7 @@ from daqd.outcome import RunKey
 from daqd.outputs import homeassistant
 from daqd.outputs.latest import missing_results
 from daqd.outputs.mqtt.link import Received
-from daqd.payloads import Result, Status
+from daqd.payloads import Process, Result, Status
 
 HEARTBEAT_S = 30.0
 """The status goes out when something in it changes, and this often anyway."""
@@ -28,6 +28,7 @@ class Retained:
         self,
         settings: Settings,
         results: Callable[[], dict[str, Result]],
+        process: Callable[[], Process | None],
         status: Callable[[], Status],
         channels: set[str],
     ) -> None:
@@ -44,6 +45,8 @@ class Retained:
         self._status_due = 0.0
         self._own_statuses: deque[bytes] = deque(maxlen=100)
         self._latest: dict[str, Result] = {}
+        self._process = process
+        self._latest_process: Process | None = None
 
     def refresh(self) -> None:
         status, before = self._status(), self.status
@@ -52,12 +55,18 @@ class Retained:
             self.status, self._status_due = status, time.monotonic() + HEARTBEAT_S
             self.due[self.status_topic] = status.model_dump_json().encode()
         latest = self._results() or self._before_first_result(status)
-        if latest and latest.keys() != self._latest.keys():
+        process, sent = self._process(), self._latest_process
+        if process and process is not sent:
+            self.due[f"{self._root}/{homeassistant.PROCESS_TOPIC}"] = process.model_dump_json().encode()
+        self._latest_process = process or sent
+        if latest and (latest.keys() != self._latest.keys() or (process and not sent)):
             removed = sorted(self._channels - latest.keys())
             self._channels |= latest.keys()
             self.due |= {self._topic(channel): b"" for channel in removed}
             if self._settings.mqtt.home_assistant:
-                topic, payload = homeassistant.discovery(self._settings, list(latest), removed)
+                topic, payload = homeassistant.discovery(
+                    self._settings, list(latest), removed, self._latest_process
+                )
                 self.due[topic] = payload
         for channel, result in latest.items():
             if result is not self._latest.get(channel):
@@ -92,7 +101,7 @@ class Retained:
 
     def again(self) -> None:
         """Make everything due at the next refresh."""
-        self._status_due, self._latest = 0.0, {}
+        self._status_due, self._latest, self._latest_process = 0.0, {}, None
 
     def heard(self, message: Received) -> None:
         """What arrives can only make daqd repeat itself or report a rival. It commands nothing."""

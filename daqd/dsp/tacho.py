@@ -1,0 +1,75 @@
+"""The speed of a shaft from a tachometer's pulses."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import median_filter
+
+from daqd.signals import Doubles, Samples
+
+PARTS = 16
+HYSTERESIS = 0.15
+"""An edge must pass from this share of the swing below its middle to this share above."""
+GLITCH = 0.25
+"""An interval that differs from its neighbours by this share follows a lost or an extra pulse."""
+STANDING = 2.5
+"""This many intervals without a pulse, at either end of the record, mean that the shaft stood there."""
+
+
+class Pulses(NamedTuple):
+    rpm: float
+    """The mean over the whole record."""
+    parts_rpm: Doubles
+    """The speed in consecutive parts of the record, with a 0 at an end where the shaft stood."""
+    glitch_share: float
+
+
+def rising_edges(signal: Samples, least_swing: float = 0.0) -> NDArray[np.intp]:
+    """The samples at which a Schmitt trigger fires. Its levels are medians, which a spike does not move."""
+    parts = np.array_split(signal, min(PARTS, len(signal)))
+    lows, highs = np.array([(part.min(), part.max()) for part in parts]).T
+    pulsing = highs - lows > max(least_swing, 0.2 * (highs - lows).max())
+    if not pulsing.any():
+        return np.empty(0, np.intp)
+    low, high = np.median(lows[pulsing]), np.median(highs[pulsing])
+    middle, margin = (low + high) / 2, HYSTERESIS * (high - low)
+    side = (signal > middle + margin).view(np.int8) - (signal < middle - margin).view(np.int8)
+    changes = np.append(0, np.flatnonzero(side[1:] != side[:-1]) + 1)
+    changes = changes[side[changes] != 0]
+    edges: NDArray[np.intp] = changes[1:][np.diff(side[changes]) > 0]
+    return edges
+
+
+def count_pulses(signal: Samples, rate_hz: float, per_turn: int, least_swing: float = 0.0) -> Pulses | None:
+    """None with fewer than three pulses. The intervals around a glitch are left out of the speed."""
+    edges = rising_edges(signal, least_swing)
+    if len(edges) < 3:
+        return None
+    intervals = np.diff(edges).astype(np.float64)
+    glitches = _glitches(intervals)
+    sound = intervals if glitches.all() else intervals[~glitches]
+    rpm_samples = 60 * rate_hz / per_turn
+    count = min(max(len(sound) // per_turn, 1), PARTS)
+    parts_rpm = [rpm_samples / part.mean() for part in np.array_split(sound, count)]
+    head, tail = edges[0], len(signal) - edges[-1]
+    before, after = head > STANDING * sound[0], tail > STANDING * sound[-1]
+    turning = 1 - (head * before + tail * after) / len(signal)
+    return Pulses(
+        float(turning * rpm_samples / sound.mean()),
+        np.array([0.0] * int(before) + parts_rpm + [0.0] * int(after)),
+        float(glitches.mean()),
+    )
+
+
+def _glitches(intervals: Doubles) -> NDArray[np.bool_]:
+    """A median of three finds intervals that alternate, and one of five finds an interval cut in two.
+
+    Neither changes a run-up. The long interval of a stop lies among slow ones, and is no glitch.
+    """
+    found = np.zeros(len(intervals), bool)
+    for width in (3, 5):
+        usual = median_filter(intervals, width, mode="nearest")
+        odd = np.abs(intervals - usual) > GLITCH * usual + 1
+        found |= odd & ((usual < 2 * np.median(intervals)) | (intervals < usual))
+    return found

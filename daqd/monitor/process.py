@@ -1,0 +1,64 @@
+"""What the process channels add to an assessment: the load in force, its points, and sensor faults."""
+
+from daqd.monitor import notices
+from daqd.monitor.events import EventLog
+from daqd.monitor.measurement import Measurement
+from daqd.monitor.operating_points import OperatingPoints
+from daqd.monitor.readings import first_of
+from daqd.monitor.state import ProcessState, Progress, RunState
+from daqd.payloads import Machine, Reading
+
+_NO_VALUES = dict.fromkeys(("value", "min", "max", "change"))
+
+
+def follow_load(measurement: Measurement, progress: Progress, state: RunState, log: EventLog) -> int:
+    """Bring the load in force up to date. Returns the sign of a change that is still going on."""
+    load, reading = progress.load, first_of(measurement.readings, "load")
+    if reading is None:
+        return 0
+    seen = (point.load.value for point in state.points if point.load and point.load.unit == reading.unit)
+    had_given_up, stopped = load.given_up, progress.machine.machine == "stopped"
+    change = load.update(reading, measurement.loads, seen, measurement.period_s, stopped)
+    if load.given_up and not had_given_up:
+        log.add("load_unsteady")
+    return change
+
+
+def points_in_force(
+    before: OperatingPoints | None, measurement: Measurement, progress: Progress, state: RunState
+) -> OperatingPoints:
+    """When they are not those of `before`, the machine is moved to the one at the same speed."""
+    listed_rpm, machine, load = measurement.speed.listed_rpm, progress.machine, progress.load.load
+    if before and (before.listed_rpm, before.load) == (listed_rpm, load):
+        return before
+    points = OperatingPoints(state.points, state.condition, listed_rpm, load)
+    here, listed = points[min(machine.point, len(points.all) - 1)], list(points.listed.values())
+    # Where the signal does not show the speed, only the settings can say that it has changed.
+    shown = points.applies(here) and (here.tracked or not here.listed)
+    if machine.point >= len(points.all) or not (machine.point in listed or shown):
+        same_speed = points.nearest(here.rpm) if here.rpm else None
+        machine.move_to(same_speed if same_speed in listed else listed[0])
+    return points
+
+
+def judge_readings(
+    measurement: Measurement, machine: Machine, progress: Progress, log: EventLog
+) -> dict[str, Reading]:
+    """The readings as they are published. Changes of their sensors are announced."""
+    readings = {}
+    for name, measured in measurement.readings.items():
+        state = progress.process.setdefault(name, ProcessState())
+        reading = _tacho(measured, machine, state) if measured.kind == "tacho" else measured
+        if measurement.samples:  # Otherwise the accelerometers tell of the outage.
+            notices.note_process_sensor(log, name, state, reading.sensor, measurement.period_s)
+        readings[name] = reading
+    return readings
+
+
+def _tacho(reading: Reading, machine: Machine, state: ProcessState) -> Reading:
+    """Only a running machine shows a tachometer to be dead, and only pulses show it to be mended."""
+    if reading.sensor == "erratic" and machine == "stopped":  # The noise of a recording's idle input.
+        reading = reading.model_copy(update={"sensor": "ok"} | dict.fromkeys(_NO_VALUES, 0.0))
+    if reading.sensor == "ok" and not reading.value and (machine == "steady" or state.sensor == "flat"):
+        return reading.model_copy(update={"sensor": "flat"} | _NO_VALUES)
+    return reading
