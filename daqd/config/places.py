@@ -7,8 +7,16 @@ from pathlib import Path
 from daqd.config.document import SYSTEM_FILE, Document, read_document
 
 SYSTEM_STATE = Path("/var/lib/daqd")
+JOURNAL_FILE = "journal.sqlite"
+ARCHIVE_FOLDER = "waveforms"
 STAND_INS = ("simulated", "replay")
 """The sources that are not the rig. Each keeps its state in a subfolder of this name."""
+
+
+def systemd_credential(name: str) -> Path | None:
+    """The file in which systemd hands this credential to the service, if it does."""
+    folder = os.environ.get("CREDENTIALS_DIRECTORY")
+    return Path(folder, name) if folder and os.access(Path(folder, name), os.F_OK) else None
 
 
 def state_folder(document: Document, simulate: bool) -> Path:

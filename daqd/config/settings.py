@@ -15,6 +15,7 @@ from daqd.config.archive import ArchiveSettings
 from daqd.config.channels import ChannelSettings
 from daqd.config.mqtt import MqttSettings
 from daqd.config.ni import PAPER_CHANNELS, NiSettings, has_scxi
+from daqd.config.notify import NotifySettings
 from daqd.config.replay import ReplaySettings
 from daqd.config.section import Name, Section
 from daqd.config.simulator import SimulatorSettings
@@ -45,6 +46,7 @@ class Settings(Section):
     trip: TripSettings = TripSettings()
     archive: ArchiveSettings = ArchiveSettings()
     mqtt: MqttSettings = MqttSettings()
+    notify: NotifySettings = NotifySettings()
     web: WebSettings = WebSettings()
 
     @property
