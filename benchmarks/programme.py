@@ -55,7 +55,11 @@ def life(seed, damaged=False, first_visit=False, blind=False):
     )
     stream, made = snapshots(settings)
     monitor = Monitor(settings, RunKey("programme", "benchmark", "simulated"), stream)
-    return [event for snapshot in made for event in monitor.step(snapshot).events], onset, fault["part"]
+    return (
+        [event for snapshot in made for event in monitor.step(snapshot, False).events],
+        onset,
+        fault["part"],
+    )
 
 
 def warnings_of(events):

@@ -11,6 +11,7 @@ import pytest
 from daqd.acquisition import ni_driver
 from daqd.acquisition.ni import NiSource
 from daqd.dsp.levels import levels
+from daqd.monitor.readings import take_reading
 from daqd.monitor.sensors import sensor_state
 from daqd.signals import Block, Stream
 from tests.sources import blocks, opened
@@ -42,7 +43,7 @@ def take(rig, request):
 
 def test_the_device_grants_about_what_was_asked(rig, take):
     assert take.stream.rate_hz == pytest.approx(rig.rate_hz, rel=0.01)
-    for channel, range_g in zip(rig.channels, take.stream.range_g, strict=True):
+    for channel, range_g in zip(rig.accelerometers, take.stream.range_g, strict=True):
         assert range_g >= 0.99 * channel.range_g
     assert take.stream.conditioning.get("lowpass_hz") == rig.ni.lowpass_hz
 
@@ -63,12 +64,28 @@ def test_samples_come_at_the_granted_rate(take):
 def test_every_sensor_is_settled_and_alive(take):
     flags = {name: flag for block in take.blocks for name, flag in block.flags.items()}
     stream = take.stream
-    for name, signal, range_g in zip(stream.channels, take.samples, stream.range_g, strict=True):
+    for name, signal, range_g in zip(
+        stream.channels, stream.split(take.samples)[0], stream.range_g, strict=True
+    ):
         assert sensor_state(signal, levels(signal, stream.rate_hz), range_g, flags.get(name)) == "ok", name
 
 
+@pytest.mark.parametrize("kind", ["tacho", "temperature", "load", "voltage"])
+def test_every_process_channel_reads_a_plausible_value(rig, take, kind):
+    """The first tachometer and the first load must be within 10% of one that `machine` lists."""
+    stream = take.stream
+    rows = zip(stream.process, stream.split(take.samples)[1], strict=True)
+    readings = [take_reading(channel, row, stream.rate_hz) for channel, row in rows if channel.kind == kind]
+    assert [reading.sensor for reading in readings] == ["ok" for each in rig.channels if each.kind == kind]
+    values = [reading.value for reading in readings]
+    if kind == "temperature":
+        assert all(0 < value < 200 for value in values)
+    if values and (listed := {"tacho": rig.machine.rpm, "load": rig.machine.load}.get(kind)):
+        assert any(values[0] == pytest.approx(nominal, rel=0.1) for nominal in listed)
+
+
 def test_no_two_channels_carry_the_same_signal(take):
-    correlation = np.atleast_2d(np.corrcoef(np.diff(take.samples)))
+    correlation = np.atleast_2d(np.corrcoef(np.diff(take.stream.split(take.samples)[0])))
     assert np.abs(np.triu(correlation, 1)).max() < 0.99
 
 
@@ -86,4 +103,4 @@ def test_an_overrun_is_reported_and_survived(rig, monkeypatch):
 def test_the_device_is_free_after_closing(rig):
     for _ in range(2):
         with closing(NiSource(rig)) as source:
-            assert len(opened(source).channels) == len(rig.channels)
+            assert opened(source).rows == len(rig.channels)

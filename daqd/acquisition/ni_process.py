@@ -1,5 +1,6 @@
 """Temperatures, loads and voltages on modules of their own: a second task, read by a thread of its own."""
 
+import logging
 import threading
 import time
 from collections.abc import Sequence
@@ -10,6 +11,8 @@ from daqd.config.channels import ChannelSettings
 from daqd.config.settings import Settings
 from daqd.errors import DaqdError
 from daqd.signals import Samples, Stream
+
+log = logging.getLogger(__name__)
 
 STALE_S = 2.0
 """An older value is no value, since a temperature that stands still would look healthy."""
@@ -27,6 +30,7 @@ class ProcessReader:
         """Set once the first attempt to read has ended, however it went."""
         self._settings, self._channels = settings, channels
         self._latest: tuple[float, dict[str, float]] = (0.0, {})
+        self._logged: dict[str, str] = {}
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name="ni-process", daemon=True)
         self._thread.start()
@@ -49,10 +53,19 @@ class ProcessReader:
                 self._acquire()
             except DaqdError as error:
                 self.failures = {channel.name: error for channel in self._channels} | self.failures
-                self.started.set()
+                self._report()
                 # A module that failed while it was read is left out at once, so the others lose little.
                 fresh = time.monotonic() - self._latest[0] < STALE_S
                 self._closing.wait(RETRY_S / 10 if fresh else RETRY_S)
+
+    def _report(self) -> None:
+        """Log each cause once. Those of the first attempt are for the source to tell."""
+        causes = {name: str(error) for name, error in self.failures.items()}
+        for name, cause in causes.items():
+            if self.started.is_set() and cause != self._logged.get(name):
+                log.warning("%s: %s", name, cause)
+        self._logged = causes
+        self.started.set()
 
     def _acquire(self) -> None:
         """Read until the end, or until a module that was absent is back."""
@@ -67,7 +80,7 @@ class ProcessReader:
                     raise DriverError(
                         "transient", "the module delivers no values. Check its power and its seat"
                     )
-                self.started.set()
+                self._report()
                 if time.monotonic() > retry_at:
                     if task.could_be_completed():
                         return

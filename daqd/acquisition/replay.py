@@ -7,6 +7,7 @@ from daqd.acquisition.source import Position
 from daqd.config.settings import Settings
 from daqd.errors import ConfigError, InputError
 from daqd.recordings.life import open_life
+from daqd.recordings.process_columns import ProcessColumns
 from daqd.signals import Block, Gap, Snapshot, Stream
 
 LONGEST_WAIT_S = 0.5
@@ -30,7 +31,8 @@ class ReplaySource:
         if settings.path is None:
             raise ConfigError("replay.path: name the folder or the file to replay")
         try:
-            life = open_life(settings.path, settings.rate_hz, settings.channels, settings.interval_s)
+            process = ProcessColumns(settings.tach, settings.pulses, settings.load, settings.temperature)
+            life = open_life(settings.path, settings.rate_hz, settings.channels, settings.interval_s, process)
         except InputError as error:
             raise _as_setting(error) from error
         self.close()
@@ -63,7 +65,8 @@ class ReplaySource:
 def _as_setting(error: InputError) -> ConfigError:
     """The reader's advice names the options of `daqd replay`; here they are settings."""
     message = str(error).replace("--rate HZ", "--rate")
-    for option, setting in (("rate", "rate_hz"), ("channels", "channels"), ("interval", "interval_s")):
+    for option in ("rate", "channels", "interval", *ProcessColumns._fields):
+        setting = {"rate": "rate_hz", "interval": "interval_s"}.get(option, option)
         message = message.replace(f"--{option}", f"replay.{setting}")
     return ConfigError(message)
 

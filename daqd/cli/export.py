@@ -14,6 +14,7 @@ from daqd.errors import InputError
 
 class What(StrEnum):
     results = "results"
+    process = "process"
     events = "events"
     waveforms = "waveforms"
 
@@ -37,11 +38,14 @@ def export(
     simulate: Simulate = False,
     overrides: Overrides = None,
 ) -> None:
-    """Write results or events as CSV or JSON Lines, or waveforms as TDMS or CSV. The daemon need not run.
+    """Write results, process values or events as CSV or JSON Lines, or waveforms as TDMS or CSV.
+
+    The daemon need not run.
 
     \b
     Examples:
       daqd export --output results.csv
+      daqd export process --output temperatures.csv
       daqd export events --format jsonl --since yesterday
       daqd export waveforms --since '2026-03-04 14:30' --until '2026-03-04 15:00' --output knock.tdms
     """
@@ -51,7 +55,7 @@ def export(
     from daqd.outputs.export.tables import write_table
     from daqd.outputs.export.times import parse_range
     from daqd.outputs.words import counted
-    from daqd.payloads import Event, Result
+    from daqd.payloads import Entry, Event, Process, Result
 
     form = _chosen_format(what, form, output)
     times = parse_range(since, until, datetime.now(UTC))
@@ -67,10 +71,11 @@ def export(
         with replacing_file(output, WAVEFORMS[form]) as partial:
             count = (write_tdms if form is Format.tdms else write_csv)(partial, waveforms)
     else:
-        payloads = selection.results() if what is What.results else selection.events()
-        kind = Result if what is What.results else Event
+        kinds: dict[What, type[Entry]] = {What.results: Result, What.process: Process, What.events: Event}
+        payloads, kind = getattr(selection, what.value)(), kinds[what]
         count = write_table(output, progress(payloads, "Exporting") if output else payloads, kind, form)
-    print(f"Exported {counted(count, what.value.removesuffix('s'))} of {selection}.", file=sys.stderr)
+    noun = "process message" if what is What.process else what.value.removesuffix("s")
+    print(f"Exported {counted(count, noun)} of {selection}.", file=sys.stderr)
 
 
 def _chosen_format(what: What, asked: Format | None, output: Path | None) -> Format:

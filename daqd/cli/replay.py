@@ -41,6 +41,16 @@ def replay(
         int | None, Option(metavar="N", help="Snapshots to learn from. [default: 300]")
     ] = None,
     rpm: Rpm = None,
+    tach: Annotated[
+        str | None, Option(metavar="COLUMN", help="A tachometer's pulses, or the speed in rpm.")
+    ] = None,
+    pulses: Annotated[
+        int | None, Option(metavar="N", min=1, max=10_000, help="Its pulses in one turn. [default: 1]")
+    ] = None,
+    load: Annotated[
+        str | None, Option(metavar="COLUMN", help="The load. Each gets its own baseline.")
+    ] = None,
+    temperature: Annotated[str | None, Option(metavar="COLUMNS", help="Temperatures, such as 7,8.")] = None,
     bearing: Bearing = None,
     model: Model = None,
     as_json: Json = False,
@@ -50,19 +60,21 @@ def replay(
 ) -> None:
     """Score a recorded life as the daemon would have. It needs no settings, state or broker.
 
-    Naming the damaged part takes --rpm and --bearing, or --model.
+    Naming the damaged part takes --bearing with --rpm or --tach, or --model.
 
     \b
     Examples:
       daqd replay ims/2nd_test --rate 20480 --baseline 200
       daqd replay femto/Bearing1_1 --baseline 90 --report life.html
+      daqd replay life.tdms --tach tacho --pulses 4 --load force --temperature t1,t2 --bearing 6307
       daqd replay life.tdms --rpm 3000 --bearing 6307 --json > results.jsonl
     """
     from daqd.outcome import RunKey
     from daqd.recordings.life import open_life
+    from daqd.recordings.process_columns import ProcessColumns
 
     check_report(report, path)
-    life = open_life(path, rate, channels, interval)
+    life = open_life(path, rate, channels, interval, ProcessColumns(tach, pulses, load, temperature))
     given: dict[str, dict[str, Any]] = {
         "baseline": {"snapshots": baseline},
         "machine": {"rpm": rpm, "bearing": bearing},
@@ -89,14 +101,18 @@ def _settings(life: "Life", given: dict[str, dict[str, Any]], overrides: list[st
     from daqd.config.loading import settings_without_file
 
     values: dict[str, Any] = {name: dict(section) for name, section in life.settings.items()}
+    own_bearings = values.pop("bearings", None)
+    if own_bearings and given["machine"]["bearing"] is None:
+        values["channels"] = [{"name": name, "bearing": bearing} for name, bearing in own_bearings.items()]
     values.setdefault("machine", {"rpm": [], "bearing": None})
     for name, section in given.items():
         values.setdefault(name, {}).update(
             {key: value for key, value in section.items() if value is not None}
         )
     settings = settings_without_file({"rig": "replay", "source": "replay", **values}, overrides)
-    if settings.machine.bearing and not settings.machine.rpm:
-        raise InputError("--bearing needs the shaft's speed: add --rpm")
+    measured = any(channel.kind == "tacho" for channel in life.stream.process)
+    if settings.machine.bearing and not (settings.machine.rpm or measured):
+        raise InputError("--bearing needs the shaft's speed: add --rpm, or --tach")
     return settings
 
 

@@ -11,6 +11,7 @@ from typing import TextIO
 from daqd.config.places import JOURNAL_FILE
 from daqd.config.settings import Settings
 from daqd.outcome import Outcome, RunKey
+from daqd.outputs.process_trends import ProcessTrends
 from daqd.outputs.report.conclusion import sentence
 from daqd.outputs.report.story import Story, stories
 from daqd.outputs.words import counted
@@ -55,6 +56,7 @@ def summarise(
         )
         print(
             *_table(channels),
+            *_process_lines(stored),
             "",
             *_event_lines(events, width),
             *_advice(channels, settings),
@@ -77,6 +79,13 @@ def _table(channels: list[Story]) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         yield "  ".join(map(str.ljust, row, widths)).rstrip()
+
+
+def _process_lines(run: Run) -> Iterator[str]:
+    trends = ProcessTrends(run)
+    trends.extend(run.record.snapshots)
+    for name, trend in trends.channels.items():
+        yield f"{name}: {trend.range_text}; {trend.faults_text}"
 
 
 def _event_lines(events: list[Event], width: int) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """`daqd status`. It works on plain JSON, because importing the payload classes would double its time."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -43,7 +43,7 @@ def concern(report: dict[str, Any]) -> int:
     if report["trip"] or report["worst_stage"] == "failure":
         return 2
     unwell = report["problems"] or report["open_events"] or report["no_data_since"]
-    blind = any(result["sensor"] != "ok" for result in report["channels"])
+    blind = any(result["sensor"] != "ok" for result in (*report["channels"], *_readings(report).values()))
     return 1 if unwell or blind or report["worst_stage"] == "degraded" else 0
 
 
@@ -54,6 +54,9 @@ def describe(report: dict[str, Any]) -> Iterator[str]:
     if report["channels"]:
         yield ""
         yield from _table(report["channels"])
+    if readings := _readings(report):
+        yield ""
+        yield from _process_table(readings, report["process"]["time"])
     if events := report["events"]:
         shown = f", the latest {_EVENTS_SHOWN}" * (report["open_events"] > _EVENTS_SHOWN)
         yield f"\nOpen events ({report['open_events']}{shown}), until `daqd ack`:"
@@ -72,10 +75,20 @@ def _facts(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "PROBLEM", f"{part}: {problem}"
     if report["losses"]:
         yield "LOST", ", ".join(f"{count:,} {kind}" for kind, count in report["losses"].items())
-    yield "Machine", f"{report['machine']}, {report['running_hours']:.1f} running hours"
+    newest: dict[str, Any] = next(iter(report["channels"]), {})
+    turns = f", {newest['revolutions']:,} revolutions" if newest.get("revolutions") else ""
+    point = (
+        f", operating point {newest['condition']}" if _readings(report) and newest.get("condition") else ""
+    )
+    yield "Machine", f"{report['machine']}, {report['running_hours']:.1f} running hours{turns}{point}"
     yield "Stage", f"{report['worst_stage']} (the worst of this run)"
     limits = [f"{value:g} g {kind}" for kind, value in report["trip_limits_g"].items() if value]
-    yield "Limits", " and ".join(limits) or "none, so nothing trips"
+    others = [
+        f"{key} {value}".removesuffix(".0")
+        for key, value in report.get("criteria", {}).items()
+        if key not in ("rms_g", "peak_g")
+    ]
+    yield "Limits", ", ".join(filter(None, [" and ".join(limits), *others])) or "none, so nothing trips"
     yield (
         "Broker",
         f"{report['broker']}, {report['backlog']:,} messages waiting" if report["broker"] else "none",
@@ -85,9 +98,6 @@ def _facts(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
 
 
 def _table(results: list[dict[str, Any]]) -> Iterator[str]:
-    def number(value: float | None, form: str) -> str:
-        return "-" if value is None else format(value, form)
-
     rows = [("Channel", "Stage", "Health", "RMS g", "Peak g", "Fault", "Sensor", "Scored (UTC)")]
     for result in results:
         learned = result["baseline_progress"]
@@ -95,14 +105,36 @@ def _table(results: list[dict[str, Any]]) -> Iterator[str]:
             (
                 result["channel"],
                 result["stage"] + (f" {learned:.0%}" if result["stage"] == "learning" else ""),
-                number(result["health"], ".0f"),
-                number(result["rms_g"], ".3f"),
-                number(result["peak_g"], ".2f"),
+                _number(result["health"], ".0f"),
+                _number(result["rms_g"], ".3f"),
+                _number(result["peak_g"], ".2f"),
                 result["fault"] or "-",
                 result["sensor"],
                 _utc(result["time"]),
             )
         )
+    return _aligned(rows)
+
+
+def _readings(report: dict[str, Any]) -> dict[str, Any]:
+    return dict((report.get("process") or {}).get("readings", {}))
+
+
+def _process_table(readings: dict[str, Any], time: str) -> Iterator[str]:
+    rows = [("Channel", "Kind", "Value", "Least", "Most", "Unit", "Sensor", "Measured (UTC)")]
+    for name, reading in readings.items():
+        value, least, most = (_number(reading[key], ".5g") for key in ("value", "min", "max"))
+        rows.append(
+            (name, reading["kind"], value, least, most, reading["unit"], reading["sensor"], _utc(time))
+        )
+    return _aligned(rows)
+
+
+def _number(value: float | None, form: str) -> str:
+    return "-" if value is None else format(value, form)
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         yield "  " + "  ".join(map(str.ljust, row, widths)).rstrip()

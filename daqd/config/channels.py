@@ -89,8 +89,8 @@ class ChannelSettings(Section):
 
     @model_serializer(mode="wrap")
     def _only_own_keys(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        foreign = _foreign(_KEYS, self.kind)
-        return {key: value for key, value in dump(self).items() if key not in foreign}
+        values = _own(dump(self), _KEYS, self.kind)
+        return values | ({"trip": _own(values["trip"], _LIMITS, self.kind)} if "trip" in values else {})
 
     @property
     def device(self) -> str:
@@ -128,3 +128,8 @@ class ChannelSettings(Section):
 
 def _foreign(keys: dict[str, set[str]], kind: str) -> set[str]:
     return set[str]().union(*keys.values()) - keys[kind]
+
+
+def _own(values: dict[str, Any], keys: dict[str, set[str]], kind: str) -> dict[str, Any]:
+    foreign = _foreign(keys, kind)
+    return {key: value for key, value in values.items() if key not in foreign}

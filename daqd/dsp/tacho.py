@@ -26,7 +26,7 @@ class Pulses(NamedTuple):
 
 
 def rising_edges(signal: Samples, least_swing: float = 0.0) -> NDArray[np.intp]:
-    """The samples at which a Schmitt trigger fires. Its levels are medians, which a spike does not move."""
+    """The rising edges that a Schmitt trigger finds. Its levels are medians, which a spike does not move."""
     parts = np.array_split(signal, min(PARTS, len(signal)))
     lows, highs = np.array([(part.min(), part.max()) for part in parts]).T
     pulsing = highs - lows > max(least_swing, 0.2 * (highs - lows).max())
@@ -37,7 +37,11 @@ def rising_edges(signal: Samples, least_swing: float = 0.0) -> NDArray[np.intp]:
     side = (signal > middle + margin).view(np.int8) - (signal < middle - margin).view(np.int8)
     changes = np.append(0, np.flatnonzero(side[1:] != side[:-1]) + 1)
     changes = changes[side[changes] != 0]
-    edges: NDArray[np.intp] = changes[1:][np.diff(side[changes]) > 0]
+    rising = np.flatnonzero(np.diff(side[changes]) > 0)
+    lows_at, highs_at = changes[rising], changes[rising + 1]
+    # Counting the samples below the middle averages the noise on a slow edge.
+    below = np.cumsum(signal <= middle, dtype=np.int32)
+    edges: NDArray[np.intp] = lows_at + below[highs_at] - below[lows_at] + 1
     return edges
 
 

@@ -20,7 +20,7 @@ from daqd.monitor.faults import Fault, name_fault
 from daqd.monitor.machine_state import Running
 from daqd.monitor.measurement import ChannelMeasurement, Features, Measurement
 from daqd.monitor.operating_points import DEFAULT_CONDITION, OperatingPoint, OperatingPoints
-from daqd.monitor.process import follow_load, judge_readings, points_in_force
+from daqd.monitor.process import follow_load, is_programme_step, judge_readings, points_in_force, unlisted_in
 from daqd.monitor.readings import first_of
 from daqd.monitor.scoring import Context, Scored, evidence_fields, score_channel
 from daqd.monitor.scoring_settings import scoring_values, with_values
@@ -271,13 +271,15 @@ class Assessor:
         worn = state.doubtful or any(channel.alarm.warned for channel in state.channels)
         if worn or self.progress.steady.snapshots >= self.settings.baseline.snapshots:
             state.late += new
-            listed = point.listed or not measurement.speed.listed_rpm
-            unlisted = "" if listed else ", which machine.rpm does not list,"
+            key = unlisted_in(point, measurement)
+            unlisted = f", which {key} does not list," if key else ""
             words = {"at": _at(point), "unlisted": unlisted, "channels": ", ".join(new.values())}
-            # A programme is meant to reach its later points late.
-            planned = listed and not worn and (point.load or first_of(measurement.readings, "tacho"))
-            level = "info" if planned else "warning"
-            log.add("late", words | {"hours": self.progress.running_s / 3600}, level=level)
+            planned = not (key or worn) and is_programme_step(point, measurement, self.progress, state)
+            log.add(
+                "late",
+                words | {"hours": self.progress.running_s / 3600},
+                level="info" if planned else "warning",
+            )
 
     def _announce_stage(
         self, changed: ChannelAssessment, channels: list[ChannelAssessment], log: EventLog

@@ -3,7 +3,7 @@
 from daqd.monitor import notices
 from daqd.monitor.events import EventLog
 from daqd.monitor.measurement import Measurement
-from daqd.monitor.operating_points import OperatingPoints
+from daqd.monitor.operating_points import OperatingPoint, OperatingPoints
 from daqd.monitor.readings import first_of
 from daqd.monitor.state import ProcessState, Progress, RunState
 from daqd.payloads import Machine, Reading
@@ -39,6 +39,26 @@ def points_in_force(
         same_speed = points.nearest(here.rpm) if here.rpm else None
         machine.move_to(same_speed if same_speed in listed else listed[0])
     return points
+
+
+def unlisted_in(point: OperatingPoint, measurement: Measurement) -> str | None:
+    """The setting that lacks this point's speed or load."""
+    if not point.listed:
+        return "machine.rpm"
+    return "machine.load" if point.load and point.load.value not in measurement.loads.listed else None
+
+
+def is_programme_step(
+    point: OperatingPoint, measurement: Measurement, progress: Progress, state: RunState
+) -> bool:
+    """Whether a listed point is one that a measured programme is meant to reach late.
+
+    It is not if the machine has run without a known load, since it may have been at this point all along.
+    """
+    if point.load is None:
+        return first_of(measurement.readings, "tacho") is not None
+    levels = progress.machine.levels.items()
+    return all(state.points[index].load for index, known in levels if known.snapshots)
 
 
 def judge_readings(

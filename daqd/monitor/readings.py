@@ -26,7 +26,7 @@ EXPLANATIONS: dict[ProcessSensor, str] = {
     "open": "the thermocouple or RTD is unplugged or broken, so this temperature is not being watched; "
     "check its wires and connectors",
     "clipping": "the input is at the end of its range; check the sensor, its cable and range_v",
-    "missing": "no values come, so it is not being watched; check its module, and see `daqd check`",
+    "missing": "no values come, so it is not being watched; check its module, and see daqd's log",
 }
 
 

@@ -16,6 +16,7 @@ SENSOR_FAULTS = {
     "open": "open circuit",
     "short": "short circuit",
     "clipping": "clipping",
+    "erratic": "lost or doubled pulses",
     "settling": "settling",
     "nonfinite": "samples that are not numbers",
     "missing": "samples missing",
@@ -49,6 +50,10 @@ def capital(text: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def quantity(value: float, unit: str) -> str:
+    return f"{value:,.5g} {unit}".rstrip()
 
 
 def utc(time: datetime | float) -> str:

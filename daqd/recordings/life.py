@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from daqd.errors import InputError
 from daqd.recordings.archived import ArchivedLife, ArchivedRun
+from daqd.recordings.process_columns import NO_COLUMNS, ProcessColumns
 from daqd.recordings.reader import blaming
 from daqd.recordings.series import Series
 from daqd.signals import Snapshot, Stream
@@ -30,12 +31,17 @@ def open_life(
     rate_hz: float | None = None,
     channels: str | None = None,
     interval_s: float | None = None,
+    process: ProcessColumns = NO_COLUMNS,
 ) -> Life:
     """`interval_s` is the time from one file to the next, or the length of a long file's snapshots."""
     if interval_s is not None and not 1e-3 <= interval_s <= 1e7:
         raise InputError(f"{interval_s:g} s cannot be the interval between snapshots")
     with blaming(Path(path)):
         archived = ArchivedRun(Path(path)).kept()
+    if archived and any(process):
+        raise InputError(
+            f"{path}: an archived run knows its own process channels, so name no columns for them"
+        )
     if archived:
         return ArchivedLife(archived, rate_hz, channels)
-    return Series(Path(path), rate_hz, channels, interval_s)
+    return Series(Path(path), rate_hz, channels, interval_s, process)

@@ -14,8 +14,9 @@ from daqd.recordings import channels as choice
 from daqd.recordings.axes import Axis, find_axis, split_at_pauses
 from daqd.recordings.contents import Column, Contents, Piece
 from daqd.recordings.formats import open_contents
+from daqd.recordings.process_columns import NO_COLUMNS, HeldColumn, ProcessColumns, is_held
 from daqd.recordings.units import size_in_g
-from daqd.signals import Samples
+from daqd.signals import ProcessChannel, Samples
 
 MOST_SAMPLES_AT_ONCE = 100_000_000
 RATE_TOLERANCE = 0.03
@@ -62,6 +63,7 @@ class WaveformFile:
         rate_hz: float | None = None,
         channels: str | None = None,
         like: "WaveformFile | None" = None,
+        process: ProcessColumns = NO_COLUMNS,
     ) -> None:
         if rate_hz is not None and not 1 <= rate_hz <= 1e8:
             raise InputError(f"{rate_hz:g} Hz cannot be a sample rate")
@@ -69,8 +71,13 @@ class WaveformFile:
         with blaming(path):
             self._contents: Contents = open_contents(path)
             columns = self._contents.columns
-            self._axis: Axis = find_axis(columns)
             self._names: list[str] = choice.names_of(columns)
+            self._asked: ProcessColumns = like._asked if like else process
+            self._process = self._asked.find(columns, self._names)
+            # A temperature that climbs steadily would pass for a time axis.
+            self._axis: Axis = find_axis(
+                [Column() if n in self._process else it for n, it in enumerate(columns)]
+            )
             self._chosen: list[int] = self._same_as(like) if like else self._choose(channels)
             self._check_choice()
             self._units: list[str] = [choice.unit_of(columns[number]) for number in self._chosen]
@@ -78,38 +85,52 @@ class WaveformFile:
                 raise InputError(f"its units are not those of {like.path.name}")
             first = columns[self._chosen[0]]
             self.rate_hz: float = agreed_rate(first.rate_hz or self._axis.rate_hz, rate_hz, like)
+            self._held = {n for n in self._process if is_held(columns[n], first)}
+        self.process: tuple[ProcessChannel, ...] = tuple(self._process.values())
         self.channels = tuple(self._names[number] for number in self._chosen)
         self.length = min(columns[number].length for number in self._chosen)
         self.time = self._axis.time if first.time is None else first.time
         self.time_of_day_s = self._axis.time_of_day_s
         self.shape = (len(columns), len(self.channels), round(self.rate_hz, -2))
         """What the files of one life have in common."""
-        self.notes = () if like else (*self._contents.notes, *self._remarks(asked=channels is not None))
+        self.left_out = [] if channels else [n for n in self._usable() if n not in self._chosen]
+        self.notes = () if like else (*self._contents.notes, *self._remarks())
 
     def pieces(self) -> Iterator[Piece]:
-        """The samples as float32 in g, in at least one piece."""
-        sizes = np.array([[size_in_g(unit) or 1.0] for unit in self._units])
+        """The samples as float32, in at least one piece: the channels in g, then the process columns."""
+        in_step = [number for number in self._process if number not in self._held]
+        wanted = [*self._chosen, *in_step]
+        sizes = np.array([[size_in_g(unit) or 1.0] for unit in self._units] + [[1.0]] * len(in_step))
         if self._axis.clock and self._axis.rate_hz:
             number, unit_s = self._axis.clock
-            pieces = split_at_pauses(self._contents.read([*self._chosen, number]), unit_s, self._axis.rate_hz)
+            pieces = split_at_pauses(self._contents.read([*wanted, number]), unit_s, self._axis.rate_hz)
         else:
-            pieces = self._contents.read(self._chosen)
-        empty = True
+            pieces = self._contents.read(wanted)
+        count = 0
         with blaming(self.path):
+            held = {
+                n: HeldColumn(self._contents, n, self.rate_hz, self.length, self.time) for n in self._held
+            }
             for piece in pieces:
                 with np.errstate(over="ignore", invalid="ignore"):
                     scaled = piece.samples if (sizes == 1).all() else piece.samples * sizes
                     samples = np.ascontiguousarray(scaled, dtype=np.float32)
+                if held:
+                    rows = dict(zip(wanted, samples, strict=True))
+                    rows |= {number: column.row(count, samples.shape[1]) for number, column in held.items()}
+                    samples = np.array([rows[number] for number in (*self._chosen, *self._process)])
                 if samples.size:
-                    empty = False
+                    count += samples.shape[1]
                     yield Piece(samples, piece.pause_s)
-            if empty:
+            if not count:
                 raise InputError("it holds no samples")
 
     def _refusal(self, number: int) -> str | None:
         column = self._contents.columns[number]
         if number in self._axis.numbers:
             return "a time or an index"
+        if number in self._process:
+            return f"the {self._process[number].kind} channel"
         return column.refusal or (None if column.length else "no samples")
 
     def _usable(self) -> list[int]:
@@ -153,15 +174,17 @@ class WaveformFile:
             if not choice.fits(columns[number], longest):
                 raise InputError("these channels differ in rate or length: choose one with --channels")
 
-    def _remarks(self, asked: bool) -> Iterator[str]:
-        left_out = [number for number in self._usable() if number not in self._chosen]
-        if left_out and not asked:
+    def _remarks(self) -> Iterator[str]:
+        if left_out := self.left_out:
             yield f"Left out, unless named in --channels: column {choice.listed(self._names, left_out)}."
         for unit in dict.fromkeys(_foreign(self._units)):
             if unit:
                 names = [name for name, its in zip(self.channels, self._units, strict=True) if its == unit]
                 yield f"{', '.join(names)}: the unit is {unit!r}, so levels shown in g are in that unit."
         columns: Sequence[Column] = self._contents.columns
+        for number in self._held:
+            if not columns[number].rate_hz:
+                yield f"{self._names[number]} states no rate, so its values are spread over the whole file."
         if len({columns[number].length for number in self._chosen}) > 1:
             yield f"The channels differ in length; all are cut to {self.length:,} samples."
 

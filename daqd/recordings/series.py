@@ -15,6 +15,7 @@ from daqd.recordings.ahead import ahead
 from daqd.recordings.contents import Piece
 from daqd.recordings.cutting import LARGEST_SNAPSHOT, count_cuts, cut, default_interval_s
 from daqd.recordings.folder import Entry, list_life
+from daqd.recordings.process_columns import NO_COLUMNS, ProcessColumns
 from daqd.recordings.reader import WaveformFile, blaming
 from daqd.signals import Gap, Snapshot, Stream
 
@@ -37,7 +38,14 @@ class _Place:
 
 
 class Series:
-    def __init__(self, path: Path, rate_hz: float | None, channels: str | None, interval_s: float | None):
+    def __init__(
+        self,
+        path: Path,
+        rate_hz: float | None,
+        channels: str | None,
+        interval_s: float | None,
+        process: ProcessColumns = NO_COLUMNS,
+    ):
         self._in_folder = path.is_dir()
         self._entries: list[Entry] = [Entry(path)]
         self.notes: tuple[str, ...] = ()
@@ -45,17 +53,21 @@ class Series:
         if self._in_folder:
             with blaming(path):
                 self._entries, self.notes = list_life(path)
-        opened = self._open_first(rate_hz, channels)
+        opened = self._open_first(rate_hz, channels, process)
         # The most usual layout among the first files is the life's, since the very first may be the bad one.
         usual = Counter(file.shape for file in opened.values()).most_common(1)[0][0]
         first, self._model = next(item for item in opened.items() if item[1].shape == usual)
         model = self._model
         self.notes += model.notes
-        self.stream = Stream("replay", model.rate_hz, model.channels, (None,) * len(model.channels))
+        if model.left_out and not model.process:
+            self.notes += ("--tach, --load and --temperature take a speed, a load and temperatures.",)
+        self.stream = Stream(
+            "replay", model.rate_hz, model.channels, (None,) * len(model.channels), process=model.process
+        )
 
         self._interval_s = interval_s or self._find_interval(opened)
         wanted = max(1, round(self._interval_s * model.rate_hz))
-        self._size = min(wanted, LARGEST_SNAPSHOT // len(model.channels))
+        self._size = min(wanted, LARGEST_SNAPSHOT // self.stream.rows)
         if self._size < min(wanted, model.length):
             self._size = min(self._size, round(60 * model.rate_hz))
             self.notes += (f"Snapshots are cut to {self._size / model.rate_hz:.3g} s to bound the memory.",)
@@ -69,11 +81,13 @@ class Series:
         place = self._places[max(number for number in list(self._places) if number <= start)]
         return ahead(islice(self._read(place), start - place.snapshots, None))
 
-    def _open_first(self, rate_hz: float | None, channels: str | None) -> dict[int, WaveformFile]:
+    def _open_first(
+        self, rate_hz: float | None, channels: str | None, process: ProcessColumns
+    ) -> dict[int, WaveformFile]:
         opened, errors = {}, []
         for number, entry in enumerate(self._entries[:_BAD_FILES_AT_FIRST]):
             try:
-                opened[number] = WaveformFile(entry.path, rate_hz, channels)
+                opened[number] = WaveformFile(entry.path, rate_hz, channels, process=process)
             except InputError as error:
                 errors.append(str(error).removeprefix(f"{entry.path}: "))
             if len(opened) == _FILES_EXAMINED or sum(f.length for f in opened.values()) > LARGEST_SNAPSHOT:
@@ -108,7 +122,7 @@ class Series:
             self._places.setdefault(place.snapshots, place)
             place = yield from self._read_file(place)
         if place.gaps:
-            nothing = np.empty((len(self.stream.channels), 0), np.float32)
+            nothing = np.empty((self.stream.rows, 0), np.float32)
             yield Snapshot(nothing, place.due, 0.0, place.gaps)
 
     def _read_file(self, place: _Place) -> Generator[Snapshot, None, _Place]:

@@ -76,6 +76,8 @@ class Commands:
                 event.model_dump(mode="json") for event in daemon.journal.open_events()[-EVENTS_LISTED:]
             ],
             "trip_limits_g": {"RMS": settings.trip.rms_g, "peak": settings.trip.peak_g},
+            "criteria": settings.criteria,
+            "process": daemon.journal.process and daemon.journal.process.model_dump(mode="json"),
             "broker": settings.mqtt.host and settings.mqtt.address,
             "url": daemon.web.url,
         }

@@ -142,9 +142,11 @@ class Driver:
                 )
         if task.accelerometers:
             self.rate_hz = task.rate_hz
-            names = {channel.physical: channel.name for channel in self._settings.channels}
+            wired = {channel.physical: channel for channel in self._settings.accelerometers}
             channels = tuple(
-                ChannelSettings(name=names.get(each.physical, f"input{row}"), range_g=each.range_g)
+                wired.get(each.physical, ChannelSettings(name=f"input{row}")).model_copy(
+                    update={"range_g": each.range_g}
+                )
                 for row, each in enumerate(task.accelerometers)
             )
             others = {channel.name for channel in self._settings.process_channels}

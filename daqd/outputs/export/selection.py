@@ -32,6 +32,10 @@ class Selection:
         span = Span(start=self._start, end=self._end)
         return self._some("results", lambda run: run.results(span))
 
+    def process(self) -> Iterator[bytes]:
+        span = Span(start=self._start, end=self._end)
+        return self._some("process values", lambda run: run.process(span))
+
     def events(self) -> Iterator[bytes]:
         """There may be none: that is an answer, where no results or waveforms is a mistake."""
         for run in self._runs:

@@ -1,4 +1,4 @@
-"""Results and events as CSV or JSON Lines, a row at a time."""
+"""Results, process values and events as CSV or JSON Lines, a row at a time."""
 
 import csv
 import sys
@@ -10,7 +10,7 @@ from typing import TextIO
 from pydantic_core import from_json
 
 from daqd.outputs.destination import TABLES, replacing_file
-from daqd.payloads import Entry
+from daqd.payloads import Entry, Process, Reading
 
 _LEADING = ("time", "seq", "channel")
 _TRAILING = ("rig", "run", "source", "id", "schema")
@@ -18,7 +18,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def write_table(path: Path | None, payloads: Iterable[bytes], kind: type[Entry], form: str) -> int:
-    """Write as `csv` or `jsonl` to a file, or to standard output. Returns the number of rows."""
+    """Write as `csv` or `jsonl` to a file, or to standard output. Returns the number of payloads."""
     write = partial(_write_csv, kind=kind) if form == "csv" else _write_json_lines
     if path is None:
         return write(sys.stdout, payloads)
@@ -39,15 +39,19 @@ def _write_json_lines(file: TextIO, payloads: Iterable[bytes]) -> int:
 
 
 def _write_csv(file: TextIO, payloads: Iterable[bytes], kind: type[Entry]) -> int:
-    """One column for each field of `kind`, with null left empty."""
-    fields = [field.alias or name for name, field in kind.model_fields.items()]
+    """One column for each field of `kind`, with null left empty. Each process channel has its own row."""
+    fields = [field.alias or name for name, field in kind.model_fields.items() if name != "readings"]
+    fields += Reading.model_fields if kind is Process else ()
     columns = [*_LEADING, *(name for name in fields if name not in _LEADING + _TRAILING), *_TRAILING]
     writer = csv.writer(file)
     writer.writerow(columns)
     count = 0
     for payload in payloads:
-        values = map(from_json(payload).get, columns)
-        writer.writerow([_as_text(value) if isinstance(value, str) else value for value in values])
+        entry = from_json(payload)
+        rows = [entry | own | {"channel": name} for name, own in entry.get("readings", {}).items()]
+        for row in rows or [entry]:
+            values = map(row.get, columns)
+            writer.writerow([_as_text(value) if isinstance(value, str) else value for value in values])
         count += 1
     return count
 

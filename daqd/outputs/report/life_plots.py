@@ -1,5 +1,7 @@
 """Figures of a whole run, from the journal alone."""
 
+from itertools import cycle
+
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
@@ -7,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from daqd.monitor.alarms import HEALTH_DEGRADED, HEALTH_FAILURE
+from daqd.outputs.process_trends import ProcessTrends
 from daqd.outputs.report.document import new_figure
 from daqd.outputs.report.signal_plots import condition_colour
 from daqd.outputs.report.story import Story
@@ -50,6 +53,24 @@ def trends_figure(trends: Trends, marks: list[Mark], lead: str) -> Figure:
     _number_snapshots(health, trends)
     for axes, count in ((health, len(trends.channels)), (features, len(FEATURES))):
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), ncols=1 + (count - 1) // 32).set_in_layout(False)
+    figure.set_layout_engine("constrained", rect=(0, 0, 0.9, 1))
+    return figure
+
+
+def process_figure(trends: Trends, process: ProcessTrends, marks: list[Mark]) -> Figure:
+    """Speed, load, temperature and voltages, on the time axis of the trends."""
+    plots = process.plots(trends.axis("seq"))
+    figure = new_figure(0.5 + 1.4 * len(plots))
+    panels = figure.subplots(len(plots), sharex=True, squeeze=False)[:, 0]
+    for axes, (heading, lines) in zip(panels, plots.items(), strict=True):
+        for colour, (name, values) in zip(cycle(CHANNEL_COLOURS), lines.items(), strict=False):
+            axes.plot(_days(trends.axis()), values, label=name, color=colour)
+        axes.set_title(", ".join(filter(None, heading)), parse_math=False)
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1)).set_in_layout(False)
+        axes.set_xlim(*_days(trends.axis()[[0, -1]]))
+        _shade(axes, marks)
+    panels[-1].xaxis_date()
+    panels[-1].set_xlabel("time, UTC")
     figure.set_layout_engine("constrained", rect=(0, 0, 0.9, 1))
     return figure
 

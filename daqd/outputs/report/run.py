@@ -4,9 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from daqd.outputs.process_trends import ProcessTrends
 from daqd.outputs.report.conclusion import remarks, sentence, when
 from daqd.outputs.report.document import embedded, plot_style, write_document
-from daqd.outputs.report.life_plots import channel_figure, trends_figure
+from daqd.outputs.report.life_plots import channel_figure, process_figure, trends_figure
 from daqd.outputs.report.signal_plots import (
     components_figure,
     condition_colour,
@@ -55,21 +56,24 @@ def write_run_report(path: Path, run: Run, waveform: Waveforms, features: bool =
     channels = stories(run, events)
     settings = run.settings
     lead = leading(channels) or max(channels, key=lambda story: len(story.judged), default=None)
-    trends = Trends(run)
-    trends.extend(record.snapshots)
-    figures: dict[str, Any] = {"trends": None, "channels": [], "examples": []}
+    trends, process = Trends(run), ProcessTrends(run)
+    for each in (trends, process):
+        each.extend(record.snapshots)
+    figures: dict[str, Any] = {"trends": None, "process": None, "channels": [], "examples": []}
     aids = rate_hz = None
     if lead and len(trends.axis()):
         examples = _examples(run, lead, waveform)
         with plot_style():
             if trends.axis()[-1] > trends.axis()[0]:
                 figures["trends"] = embedded(trends_figure(trends, trends.marks(events), lead.channel))
+                if process.channels:
+                    figures["process"] = embedded(process_figure(trends, process, trends.marks(events)))
             for story in channels:
                 spectra = run.spectra(story.channel)
                 rate_hz = 2 * spectra.top_hz[-1] if spectra.top_hz else rate_hz
                 if figure := channel_figure(story, spectra):
                     figures["channels"].append((story.channel, embedded(figure)))
-            figures["examples"] = _drawn(examples, settings.get("machine", {}).get("bearing"))
+            figures["examples"] = _drawn(examples, _bearing(settings, lead.channel))
             if features and examples:
                 aids = {
                     "spectra": embedded(singular_spectra_figure({e.name: e.signal for e in examples})),
@@ -86,6 +90,7 @@ def write_run_report(path: Path, run: Run, waveform: Waveforms, features: bool =
         conclusion=conclusion,
         remarks=remarks(channels, events),
         channels=channels,
+        process=process.channels,
         lead=lead,
         tone=_tone(channels),
         rate_hz=rate_hz,
@@ -98,6 +103,13 @@ def write_run_report(path: Path, run: Run, waveform: Waveforms, features: bool =
         events=[event for event in events if event.kind != "gap"],
     )
     return conclusion
+
+
+def _bearing(settings: dict[str, Any], name: str) -> str | None:
+    """The first that this channel hears."""
+    own = [channel.get("bearing") for channel in settings.get("channels", ()) if channel["name"] == name]
+    bearing: str | None = own[0][0] if any(own) else settings.get("machine", {}).get("bearing")
+    return bearing
 
 
 def _tone(channels: list[Story]) -> Stage:

@@ -6,8 +6,17 @@ from typing import Any
 
 from daqd.config.settings import Settings
 from daqd.outputs.latest import current_results
-from daqd.outputs.words import SENSOR_FAULTS, SOURCE_LABELS, capital, duration, fault_name, is_named, utc
-from daqd.payloads import Result, Status
+from daqd.outputs.words import (
+    SENSOR_FAULTS,
+    SOURCE_LABELS,
+    capital,
+    duration,
+    fault_name,
+    is_named,
+    quantity,
+    utc,
+)
+from daqd.payloads import Reading, Result, Status
 from daqd.storage.journal import Journal
 
 SLACK_S = 10.0
@@ -57,7 +66,7 @@ class Glance:
         unscored_s = min(ages.values(), default=waited_s)
         stalled = not silent and unscored_s > result_limit_s + SLACK_S * (not ages)
 
-        locations = {channel.name: channel.location for channel in self._settings.channels}
+        locations = {channel.name: channel.location for channel in self._settings.accelerometers}
         tiles: list[dict[str, Any]] = []
         for name in results or locations:
             result, fresh = results.get(name), ages.get(name, float("inf")) <= result_limit_s
@@ -82,6 +91,7 @@ class Glance:
             banners.append(_banner("warning", "Lost since the start", lost))
 
         gravest = sorted(self._journal.open_events(), key=lambda event: event.level == "alarm")[::-1]
+        newest = next(iter(results.values()), None)
         alarms = [banner["title"] for banner in banners if banner["level"] == "alarm"]
         return status.model_dump(include={"rig", "run", "running_hours", "version"}) | {
             "source_label": SOURCE_LABELS[status.source],
@@ -92,6 +102,9 @@ class Glance:
             "sample_age_s": sample_age_s,
             "stale": silent or stalled,
             "channels": tiles,
+            "process": self._process_tiles(silent or stalled),
+            "point": newest.condition if newest and self._journal.process else None,
+            "revolutions": newest and newest.revolutions,
             "banners": banners,
             "open_count": len(gravest),
             "open_events": [event.model_dump(mode="json") for event in gravest[:OPEN_EVENTS_SHOWN]],
@@ -101,6 +114,17 @@ class Glance:
                 max((result.seq for result in results.values()), default=-1),
             ],
         }
+
+    def _process_tiles(self, stale: bool) -> list[dict[str, Any]]:
+        """The journal keeps none from before the start in memory, so they are as fresh as the scoring."""
+        process = self._journal.process
+        readings = process.readings if process else {}
+        locations = {channel.name: channel.location for channel in self._settings.process_channels}
+        return [
+            {"name": name, "location": locations.get(name)}
+            | _process_tile(None if stale else readings.get(name), "No data" if stale else "Waiting")
+            for name in readings or locations
+        ]
 
     def _note(self, key: Hashable, value: object) -> None:
         if value is not None and value != self._values.get(key):
@@ -115,6 +139,15 @@ _GRAVITY = ("failure", "degraded", "stale", "sensor", "unknown", "learning", "no
 
 def _banner(level: str, title: str, text: str) -> dict[str, str]:
     return {"level": level, "title": title, "text": text}
+
+
+def _process_tile(reading: Reading | None, absence: str) -> dict[str, str]:
+    if reading is None:
+        return {"tone": "stale", "headline": absence, "detail": ""}
+    if reading.sensor != "ok" or reading.value is None:
+        return {"tone": "sensor", "headline": "Sensor fault", "detail": SENSOR_FAULTS.get(reading.sensor, "")}
+    detail = f"{reading.min:,.5g} to {reading.max:,.5g} in the last snapshot"
+    return {"tone": "unknown", "headline": quantity(reading.value, reading.unit), "detail": detail}
 
 
 def _tile(result: Result | None, trouble: str | None) -> dict[str, Any]:

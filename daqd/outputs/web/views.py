@@ -8,6 +8,7 @@ import numpy as np
 
 from daqd.config.settings import Settings
 from daqd.dsp.spectrum import spectrum
+from daqd.outputs.process_trends import ProcessTrends
 from daqd.outputs.traces import (
     defect_lines,
     envelope_trace,
@@ -36,7 +37,7 @@ class Views:
     ) -> None:
         self._settings, self._journal, self._latest = settings, journal, latest
         self._state_dir = journal.path.parent
-        self._whole_run = lru_cache(4)(lambda run, _revision: Trends(run))
+        self._whole_run = lru_cache(4)(lambda run, _revision: (Trends(run), ProcessTrends(run)))
         self._run_row = lru_cache(4096)(self._describe)
         self._signal: tuple[object, dict[str, Any]] = (None, {})
 
@@ -48,8 +49,13 @@ class Views:
         run = Run.open(self._state_dir, name)
         record, events = run.record, run.events()
         first, last = (max(seq, 0) for seq in seqs or (0, record.snapshots))
-        trends = Trends(run, first) if seqs else self._whole_run(run, self._journal.revision)
-        trends.extend(min(last + 1, record.snapshots))
+        trends, process = (
+            (Trends(run, first), ProcessTrends(run, first))
+            if seqs
+            else self._whole_run(run, self._journal.revision)
+        )
+        for each in (trends, process):
+            each.extend(min(last + 1, record.snapshots))
         if channel not in trends.channels:
             channel = self._worst_channel(run)
         return {
@@ -59,6 +65,14 @@ class Views:
             "channels": [
                 {"name": each} | {key: _short(trends.line(each, key)) for key in ("health", "pi", "rms_g")}
                 for each in trends.channels
+            ],
+            "process": [
+                {
+                    "title": title,
+                    "unit": unit,
+                    "lines": [[name, _short(line, 5)] for name, line in lines.items()],
+                }
+                for (title, unit), lines in process.plots(trends.axis("seq")).items()
             ],
             "selected": channel,
             "features": [_short(trends.line(channel, key)) for key in FEATURES] if channel else [],
@@ -89,8 +103,9 @@ class Views:
             return _blank(channel, "Its samples are missing or are not numbers.")
         result, machine = self._journal.latest.get(channel), self._settings.machine
         rpm = (result and (result.rpm or result.point_rpm)) or next(iter(machine.rpm), None)
+        bearing = next(iter(self._settings.bearings_of(channel)), None)
         end = signal[-round(TRANSFORMED_S * rate_hz) :]
-        band, lines_hz = impact_band(end, rate_hz, rpm, machine.bearing), defect_lines(rpm, machine.bearing)
+        band, lines_hz = impact_band(end, rate_hz, rpm, bearing), defect_lines(rpm, bearing)
         transform = spectrum(end, rate_hz)
         traces = {
             "waveform": waveform_trace(signal, rate_hz),

@@ -30,6 +30,23 @@ function tile(channel, silentFor) {
   );
 }
 
+function processTile(channel, silentFor) {
+  const { tone, headline, detail } = silentFor > 0 ? { tone: "stale", headline: "No data", detail: "" } : channel;
+  return element(
+    "article",
+    `tile ${tone}`,
+    element("p", "name", element("b", "", channel.name), channel.location),
+    element("p", "state", element("b", "", headline)),
+    element("p", "figures", detail),
+  );
+}
+
+/** A fact in the header, which is left out while it is not known. */
+function fact(id, text) {
+  fill(id, [text ?? ""]);
+  byId(id).parentElement.hidden = !text;
+}
+
 /** `silentFor` is how long the daemon has failed to answer, in seconds; 0 while it answers. */
 export function showGlance(now, silentFor) {
   const banners = [...(now?.banners ?? [])];
@@ -49,6 +66,10 @@ export function showGlance(now, silentFor) {
   fill("age", [now.sample_age_s == null ? "none yet" : `${duration(now.sample_age_s + silentFor)} ago`]);
   fill("version", [`daqd ${now.version ?? ""}`]);
   fill("tiles", now.channels.map((channel) => tile(channel, silentFor)));
+  fill("process", now.process.map((channel) => processTile(channel, silentFor)));
+  byId("process").hidden = !now.process.length;
+  fact("point", now.point);
+  fact("revolutions", now.revolutions?.toLocaleString("en"));
   byId("open").hidden = !now.open_count;
   fill("open-count", [`${now.open_count} open ${now.open_count === 1 ? "event" : "events"}`]);
   fill("open-events", now.open_events.map(eventRow));

@@ -1,6 +1,6 @@
 // The plots, drawn by uPlot from points that the daemon has already thinned.
 
-import { byId, figure, utc } from "./text.js";
+import { byId, element, figure, utc } from "./text.js";
 
 const CHANNEL_COLOURS = ["#5fb3ff", "#d79bff", "#4fd6c0", "#ff9d6e", "#c6d860", "#ff8fbf", "#a9b4ff", "#d9c3a0"];
 const FEATURE_COLOURS = Array.from({ length: 10 }, (_, n) => `hsl(${250 - 24 * n} 75% 68%)`);
@@ -129,6 +129,25 @@ export function showTrends(trends, onZoom) {
   });
   const features = trends.features.map((values, n) => ({ label: `SF${n + 1}`, colour: FEATURE_COLOURS[n], values }));
   draw("features", trends.time, features, log(trends.features_floor));
+  showProcess(trends, common);
+}
+
+/** A plot for each kind and unit. Those that only another run has are hidden. */
+function showProcess(trends, common) {
+  const section = byId("process-plots");
+  section.hidden = !trends.process.length;
+  for (const card of section.children) card.hidden = true;
+  for (const { title, unit, lines } of trends.process) {
+    const id = `process ${title} ${unit}`;
+    if (!byId(id)) {
+      const caption = element("figcaption", "", `${title} `, element("small", "", unit));
+      section.append(Object.assign(element("figure", "card", caption), { id }));
+    }
+    byId(id).hidden = false;
+    const colour = (n) => CHANNEL_COLOURS[n % CHANNEL_COLOURS.length];
+    const yAxis = { values: (_, ticks) => ticks.map((value) => String(Number(value.toPrecision(5)))) };
+    draw(id, trends.time, lines.map(([label, values], n) => ({ label, colour: colour(n), values })), { ...common, yAxis });
+  }
 }
 
 export function showSignal(signal, index) {
