@@ -123,7 +123,7 @@ def _readings(report: dict[str, Any]) -> dict[str, Any]:
 def _process_table(readings: dict[str, Any], time: str) -> Iterator[str]:
     rows = [("Channel", "Kind", "Value", "Least", "Most", "Unit", "Sensor", "Measured (UTC)")]
     for name, reading in readings.items():
-        value, least, most = (_number(reading[key], ".5g") for key in ("value", "min", "max"))
+        value, least, most = (_number(reading[key], ".6g") for key in ("value", "min", "max"))
         rows.append(
             (name, reading["kind"], value, least, most, reading["unit"], reading["sensor"], _utc(time))
         )

@@ -160,7 +160,8 @@ def _suggestion(key: Key) -> str:
     *parent, name = (step for step in key if isinstance(step, str))
     word = name.lower()[:64]
     siblings = [str(known[-1]) for known in known_keys() if list(known[:-1]) == parent]
-    elsewhere = [dotted(known) for known in known_keys() if word in (known[-1], dotted(known))]
+    namesakes = [known for known in known_keys() if word in (known[-1], dotted(known))]
+    elsewhere = [dotted(known) for known in namesakes if len(known) == min(map(len, namesakes))]
     lengthened = [sibling for sibling in siblings if sibling.startswith(f"{word}_")]
     near = difflib.get_close_matches(word, siblings, n=1, cutoff=0.8)
     likely = near or lengthened or elsewhere or difflib.get_close_matches(word, siblings, n=1)

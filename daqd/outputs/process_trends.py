@@ -26,7 +26,9 @@ class ProcessTrend:
     @property
     def range_text(self) -> str:
         values = [value for bucket in self.buckets.values() for value in bucket]
-        return f"{min(values):,.5g} to {quantity(max(values), self.latest.unit)}" if values else "no values"
+        return (
+            f"{quantity(min(values))} to {quantity(max(values), self.latest.unit)}" if values else "no values"
+        )
 
     @property
     def faults_text(self) -> str:

@@ -52,8 +52,9 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def quantity(value: float, unit: str) -> str:
-    return f"{value:,.5g} {unit}".rstrip()
+def quantity(value: float, unit: str = "") -> str:
+    """To five digits, and with no exponent where a reading would not have one."""
+    return f"{float(f'{value:.5g}'):,.12g} {unit}".rstrip()
 
 
 def utc(time: datetime | float) -> str:

@@ -65,7 +65,7 @@ rig: two
         "line 1: rate_hz: should be a plain number",
         "line 2: mqqt: no such setting. Did you mean mqtt?",
         "Did you mean trip.rms_g?",
-        "line 6: channels.0.range: no such setting. Did you mean range_g?",
+        "line 6: channels.0.range: no such setting. Did you mean range_g or range_v?",
         "line 7: channels.1.name: A is used twice",
         "line 8: machine.bearing",
         "line 10: trip.peak_g: 10 g can never be seen, since A clips at 10 g",

@@ -119,7 +119,8 @@ class Glance:
         """The journal keeps none from before the start in memory, so they are as fresh as the scoring."""
         process = self._journal.process
         readings = process.readings if process else {}
-        locations = {channel.name: channel.location for channel in self._settings.process_channels}
+        wired = () if self._settings.source == "replay" else self._settings.process_channels
+        locations = {channel.name: channel.location for channel in wired}
         return [
             {"name": name, "location": locations.get(name)}
             | _process_tile(None if stale else readings.get(name), "No data" if stale else "Waiting")
@@ -146,7 +147,7 @@ def _process_tile(reading: Reading | None, absence: str) -> dict[str, str]:
         return {"tone": "stale", "headline": absence, "detail": ""}
     if reading.sensor != "ok" or reading.value is None:
         return {"tone": "sensor", "headline": "Sensor fault", "detail": SENSOR_FAULTS.get(reading.sensor, "")}
-    detail = f"{reading.min:,.5g} to {reading.max:,.5g} in the last snapshot"
+    detail = f"{quantity(reading.min or 0)} to {quantity(reading.max or 0)} in the last snapshot"
     return {"tone": "unknown", "headline": quantity(reading.value, reading.unit), "detail": detail}
 
 
