@@ -164,7 +164,7 @@ def _suggestion(key: Key) -> str:
     elsewhere = [dotted(known) for known in namesakes if len(known) == min(map(len, namesakes))]
     lengthened = [sibling for sibling in siblings if sibling.startswith(f"{word}_")]
     near = difflib.get_close_matches(word, siblings, n=1, cutoff=0.8)
-    likely = near or lengthened or elsewhere or difflib.get_close_matches(word, siblings, n=1)
+    likely = lengthened or near or elsewhere or difflib.get_close_matches(word, siblings, n=1)
     return f"Did you mean {' or '.join(likely)}?" if likely else f"Choose from {', '.join(siblings)}"
 
 

@@ -53,6 +53,8 @@ class ProcessTrends:
 
     def extend(self, end_seq: int) -> None:
         """Take in the snapshots before `end_seq` that are not yet in."""
+        if end_seq <= self._next_seq:
+            return
         while end_seq - self._first_seq > BUCKETS * self._width:
             self._width *= 2
             for trend in self.channels.values():
@@ -67,7 +69,7 @@ class ProcessTrends:
                 trend.sensors[reading.sensor] += 1
                 if reading.value is not None:
                     trend.add((process.seq - self._first_seq) // self._width, reading.value)
-        self._next_seq = max(self._next_seq, end_seq)
+        self._next_seq = end_seq
 
     def plots(self, seqs: Doubles) -> dict[tuple[str, str], dict[str, Doubles]]:
         """By title and unit, each channel's value at the points of `Trends.axis("seq")`; NaN for none."""

@@ -18,7 +18,8 @@ from daqd.recordings.writers import tdms_channels
 from daqd.signals import DriverFlag, Gap, Samples, Snapshot, Stream
 
 VERSION = 2
-"""Format 2 adds process channels. A file without any is still written in format 1."""
+VIBRATION_ONLY_VERSION = 1
+"""Format 2 adds process channels. A file without any keeps the format that earlier versions read."""
 ROUTINE_SAMPLES = 20_480
 
 Kind: TypeAlias = Literal["routine", "whole", "baseline", "capture"]
@@ -94,7 +95,7 @@ def write_waveform(file: BinaryIO, label: Label, samples: Samples) -> None:
     text = label.model_dump_json()
     properties = {
         "name": f"{label.rig} {label.run} {label.seq} ({label.stream.source})",
-        "daqd_format": VERSION if label.stream.process else 1,
+        "daqd_format": VERSION if label.stream.process else VIBRATION_ONLY_VERSION,
         "daqd": text,
         "daqd_crc32": _checksum(text, samples),
     }

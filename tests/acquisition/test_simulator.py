@@ -147,7 +147,7 @@ def test_an_eventful_life_is_seeded_and_keeps_to_the_configured_speeds():
 
 
 def test_an_unknown_channel_is_refused():
-    with pytest.raises(ConfigError, match="no channel ch9; the channels are ch1"):
+    with pytest.raises(ConfigError, match="no channel ch9; the accelerometers are ch1"):
         snapshots(settings(incidents=[{"kind": "flat", "minute": 1, "channel": "ch9"}]))
 
 

@@ -30,7 +30,7 @@ def first_breach(samples, block=5120, **limits):
     check = LimitCheck(Settings(trip=limits), STREAM)
     for first in range(0, samples.shape[1], block):
         if breach := check.check(samples[:, first : first + block]):
-            return (first + block) / RATE_HZ, *breach
+            return (first + block) / RATE_HZ, breach.channel, breach.reason
     return None
 
 

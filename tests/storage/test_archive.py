@@ -253,9 +253,9 @@ def test_a_damaged_file_is_a_gap_in_replay_and_is_set_aside_by_the_daemon(tmp_pa
 
 def test_a_newer_format_is_refused_and_left_alone(tmp_path, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr(archivefile, "VERSION", 2)
+        later.setattr(archivefile, "VIBRATION_ONLY_VERSION", 3)
         feed(archive_in(tmp_path), [0])
-    with pytest.raises(InputError, match="format 2 is newer"):
+    with pytest.raises(InputError, match="format 3 is newer"):
         open_life(tmp_path / RUN.name)
     assert feed(archive_in(tmp_path), [1]) == []
 
