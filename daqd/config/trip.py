@@ -60,10 +60,6 @@ class TripSettings(_Limits):
         return {key: value for key in keys if (value := getattr(self, key)) is not None}
 
     @property
-    def armed(self) -> bool:
-        return bool(self.criteria)
-
-    @property
     def signal_timeout_s(self) -> float:
         """How long without a signal trips the rig. It always leaves time to recover from an overrun."""
         return max(self.grace_s, LEAST_SIGNAL_TIMEOUT_S)

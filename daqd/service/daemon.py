@@ -46,7 +46,7 @@ class Daemon:
         self._notifier = Notifier()
         self._model = _load_model(settings)
         self.latch = Latch(settings.state_dir)
-        self.trip = Trip(settings.trip, self.latch.load(), lambda it: inbox.post(partial(self._tripped, it)))
+        self.trip = Trip(settings, self.latch.load(), lambda it: inbox.post(partial(self._tripped, it)))
         self.journal = Journal(journal_path(settings))
         self.publisher = Publisher(settings, self.journal, self.status, self.results)
         self.web = WebServer(
@@ -156,7 +156,7 @@ class Daemon:
         log.info("daqd %s: rig %s, run %s, state in %s", __version__, run.rig, run.name, settings.state_dir)
         if label := SOURCE_LABELS[settings.source]:
             log.info("%s", label)
-        elif not settings.trip.armed:
+        elif not settings.criteria:
             log.warning("No trip limit is set. Set trip.rms_g and trip.peak_g to protect the rig")
         if self.trip.reason:
             log.error("Tripped: %s. %s", self.trip.reason, RELEASE)
@@ -212,9 +212,8 @@ class Daemon:
     def _tripped(self, breach: Tripped) -> None:
         message = f"Trip: {breach.reason}. {RELEASE}"
         seq = max((result.seq + 1 for result in self.journal.latest.values()), default=0)
-        self.announce(
-            self.pipeline.run.event(seq, breach.time, "trip", "alarm", message, channel=breach.channel)
-        )
+        details = {"channel": breach.channel, "code": breach.code}
+        self.announce(self.pipeline.run.event(seq, breach.time, "trip", "alarm", message, **details))
         self.pipeline.scorer.capture("trip", breach.settling)
 
     def _recall_trip(self) -> None:

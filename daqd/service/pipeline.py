@@ -45,7 +45,7 @@ class Pipeline:
         record: Callable[[RunKey, Outcome], None],
         lost: bool = False,
     ) -> None:
-        self.run, trip.rig = run, settings
+        self.run = run
         self.began = time.time()
         progress = Progress.of(journal.state(run))
         self.reader = Reader(make_source(settings), Position(progress.seq, progress.end_time), trip.check)

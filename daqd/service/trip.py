@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from daqd.config.settings import Settings
-from daqd.config.trip import TripSettings
 from daqd.errors import DaqdError
 from daqd.monitor.trip import Breach, LimitCheck, no_signal
 from daqd.signals import Block, Snapshot, Stream
@@ -35,12 +34,8 @@ class Tripped(NamedTuple):
 
 
 class Trip:
-    def __init__(
-        self, settings: TripSettings, reason: str | None, announce: Callable[[Tripped], None]
-    ) -> None:
-        self.settings = settings
-        self.rig = Settings(trip=settings)
-        """All the settings, since channels have limits of their own."""
+    def __init__(self, settings: Settings, reason: str | None, announce: Callable[[Tripped], None]) -> None:
+        self.settings, self._all_settings = settings.trip, settings
         self.reason = reason
         """Why the rig is tripped; None while it may run."""
         self.checked: float | None = None
@@ -55,7 +50,7 @@ class Trip:
     def check(self, stream: Stream, block: Block) -> None:
         """Called by the reader thread for every block."""
         if self._limits is None or stream != self._stream:
-            self._stream, self._limits = stream, LimitCheck(self.rig, stream)
+            self._stream, self._limits = stream, LimitCheck(self._all_settings, stream)
         if not block.settling or (self._settling and abs(block.time - self._settling[-1].time) > FRESH_S):
             self._settling.clear()
         if block.settling:
@@ -82,7 +77,7 @@ class Trip:
             raise DaqdError("the vibration is still over the limit, so the trip stays. Stop the rig first")
         if problem := self._limits and self._limits.process_problem:
             raise DaqdError(f"{problem}, so the trip stays. See `daqd status`")
-        if self.rig.criteria and not self._known_calm():
+        if self._all_settings.criteria and not self._known_calm():
             raise DaqdError(
                 "the trip stays until the sensors have shown a second of vibration within the limits. "
                 "See `daqd status`, and try again"

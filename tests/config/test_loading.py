@@ -40,7 +40,7 @@ def test_the_shipped_file_describes_the_papers_rig():
     shipped = load_settings(SHIPPED)
     assert [channel.physical for channel in shipped.channels] == [f"SC1Mod1/ai{n}" for n in range(3)]
     assert (shipped.rate_hz, shipped.machine.rpm, shipped.machine.bearing) == (25_600, (3000,), "6307")
-    assert shipped.trip.armed
+    assert shipped.criteria
 
 
 def test_every_problem_is_reported_at_once_with_its_line_and_fix(load):
@@ -161,7 +161,7 @@ def test_stand_ins_keep_apart_from_the_rig(load, tmp_path, source):
     loaded = load(text, f"source={source}")
     assert (loaded.rig, loaded.state_dir) == (f"r-{source}", tmp_path / "etc/state" / source)
     assert (loaded.trip.line, loaded.trip.heartbeat_line) == (None, None)
-    assert loaded.trip.armed == (source == "simulated")
+    assert bool(loaded.criteria) == (source == "simulated")
     assert find_state_folder(tmp_path / "etc/rig.yaml", [f"source={source}"], False) == loaded.state_dir
 
 

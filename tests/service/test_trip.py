@@ -10,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from daqd.config.settings import Settings
 from daqd.config.trip import TripSettings
 from daqd.errors import ConfigError, DaqdError, UnavailableError
 from daqd.service import trip as trip_module
@@ -34,7 +35,7 @@ class Lines:
 @pytest.fixture
 def rig(monkeypatch):
     monkeypatch.setattr(trip_module, "BEAT_S", 0)
-    lines, trip = Lines(), Trip(TripSettings(rms_g=1, grace_s=15), None, print)
+    lines, trip = Lines(), Trip(Settings(trip={"rms_g": 1, "grace_s": 15}), None, print)
     return lines, trip, LineDriver(lines, trip)
 
 
