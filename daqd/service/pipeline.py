@@ -49,7 +49,7 @@ class Pipeline:
         self.began = time.time()
         progress = Progress.of(journal.state(run))
         self.reader = Reader(make_source(settings), Position(progress.seq, progress.end_time), trip.check)
-        self.scorer = Scorer(settings, run, journal, self.reader, model, record, lost)
+        self.scorer = Scorer(settings, run, journal, self.reader, model, record, trip, lost)
         self.workers = (
             Worker("reader", self.reader.step, self.reader.close),
             Worker("scorer", self.scorer.step),
