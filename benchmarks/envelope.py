@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.lives import LIVES, monitor_for, opened
+from benchmarks.lives import LIVES, RUN, opened, settings_for
 from benchmarks.rows import Row
 from daqd.acquisition.simulated import snapshots
 from daqd.bearings import CATALOGUE, PART_NAMES
@@ -13,6 +13,7 @@ from daqd.config.settings import Settings
 from daqd.diagnosis.finding import diagnose, examine
 from daqd.dsp.shaft import find_shaft
 from daqd.dsp.spectrum import spectrum
+from daqd.monitor.monitor import Monitor
 from daqd.recordings.reader import read_recording
 from daqd.recordings.tables import read_rows
 
@@ -101,8 +102,8 @@ def harbin_answers(data):
 
 def ims_answers(data):
     """For every snapshot, what the monitor publishes for each channel."""
-    life = opened(data, LIVES[0])
-    monitor = monitor_for(LIVES[0], life.stream)
+    life = opened(LIVES[0], data)
+    monitor = Monitor(settings_for(LIVES[0]), RUN, life.stream)
     return [[result.fault for result in monitor.step(snapshot).results] for snapshot in life.snapshots()]
 
 

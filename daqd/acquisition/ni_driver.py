@@ -1,4 +1,4 @@
-"""The only module that calls NI-DAQmx. Its errors leave here as `DriverError` or `ConfigError`."""
+"""The tasks that daqd builds with NI-DAQmx. Their errors leave here as `DriverError` or `ConfigError`."""
 
 import logging
 import math
@@ -6,6 +6,7 @@ import time
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ FLAG_PROPERTIES: dict[DriverFlag, str] = {
 }
 
 
-class _Task:
+class DriverTask:
     """A task on a connection of its own, so that nothing outlasts a rebuild."""
 
     def __init__(self, settings: Settings, resources: Sequence[str]) -> None:
@@ -79,7 +80,7 @@ class _Task:
         """None if the device does not say. Should it be absent, building the task tells why."""
         try:
             device = nidaqmx.system.Device(resource.partition("/")[0], grpc_options=self._options("AUTO"))
-            return getattr(device, name)
+            return attrgetter(name)(device)
         except (errors.DaqError, errors.DaqFunctionNotSupportedError):
             return None
         except errors.RpcError as error:
@@ -119,7 +120,7 @@ class _Task:
             return ""
 
 
-class _AnalogTask(_Task):
+class _AnalogTask(DriverTask):
     """A process channel that cannot be added is left out, with its error in `failures`."""
 
     def __init__(self, settings: Settings, resources: Sequence[str], failures: dict[str, DaqdError]) -> None:
@@ -347,7 +348,7 @@ def _among(channels: Iterable[ChannelSettings], physicals: Iterable[str]) -> lis
     return [channel for channel in channels if (channel.physical or "").lower() in listed]
 
 
-class OutputTask(_Task):
+class OutputTask(DriverTask):
     """The digital lines. Building it and closing it leave their levels as they are."""
 
     def __init__(self, settings: Settings) -> None:

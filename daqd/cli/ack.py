@@ -21,9 +21,20 @@ def ack(
       daqd ack --trip
     """
     from daqd.config.places import find_state_folder
-    from daqd.service.client import ask
+    from daqd.service.client import NotRunningError, ask
 
-    reply = ask(find_state_folder(config, overrides, simulate), "ack", trip=trip)
+    try:
+        reply = ask(find_state_folder(config, overrides, simulate), "ack", trip=trip)
+    except NotRunningError:
+        if not trip:
+            raise
+        from daqd.config.loading import load_settings
+        from daqd.service.without_daemon import release_without_daemon
+
+        if release_without_daemon(load_settings(config, overrides, simulate)) is None:
+            raise
+        print("The trip is released. The line stays low until a daemon has checked the signals.")
+        return
     for message in reply["acknowledged"]:
         print(f"Acknowledged: {message}")
     if trip:

@@ -17,6 +17,9 @@ Config = Annotated[
 ]
 Simulate = Annotated[bool, Option("--simulate", help="The simulated rig, which has a state of its own.")]
 Overrides = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override one setting.")]
+Server = Annotated[
+    str | None, Option("--server", metavar="HOST", help="NI gRPC Device Server. [default: the local driver]")
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object per line, and nothing else.")]
 Rate = Annotated[float | None, Option("--rate", metavar="HZ", help="Sample rate, where the file has none.")]
 Channels = Annotated[

@@ -7,7 +7,7 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from daqd.payloads import STAGE_CODES, Result, Status
+from daqd.payloads import STAGE_CODES, Process, Result, Status
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 # These are listed even at 0: an alert needs a series to watch, and `increase()` a value to start from.
@@ -28,6 +28,7 @@ _LEVELS = (
 class _StatusCollector(Collector):
     status: Status
     results: Collection[Result]
+    process: Process | None
 
     def collect(self) -> Iterator[Metric]:
         status = self.status
@@ -58,6 +59,16 @@ class _StatusCollector(Collector):
             losses.add_metric([status.rig, kind], count)
         yield losses
         yield from self._channel_metrics()
+        labels = ["rig", "channel", "kind", "unit"]
+        values = GaugeMetricFamily(
+            "daqd_process_value", "Latest reading of a sound process channel.", labels=labels
+        )
+        for name, reading in (
+            self.process.readings.items() if self.process and not status.no_data_since else ()
+        ):
+            if reading.sensor == "ok" and reading.value is not None:
+                values.add_metric([status.rig, name, reading.kind, reading.unit], reading.value)
+        yield values
 
     def _channel_metrics(self) -> Iterator[Metric]:
         """While no samples arrive, the last result must not pass for the present state."""
@@ -83,5 +94,5 @@ class _StatusCollector(Collector):
         return gauge
 
 
-def render(status: Status, results: Collection[Result] = ()) -> bytes:
-    return generate_latest(_StatusCollector(status, results))
+def render(status: Status, results: Collection[Result] = (), process: Process | None = None) -> bytes:
+    return generate_latest(_StatusCollector(status, results, process))

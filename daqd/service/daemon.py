@@ -53,7 +53,7 @@ class Daemon:
             settings,
             self.status,
             lambda: self.pipeline.scorer.latest,
-            lambda: render(self.status(), self.results().values()),
+            lambda: render(self.status(), self.results().values(), self.journal.process),
             self.journal,
         )
         self.control = ControlServer(settings.state_dir, Commands(self).handle)

@@ -17,7 +17,8 @@ from daqd.acquisition.ni import range_cautions
 from daqd.acquisition.source import Position, Source, StillStartingError
 from daqd.config.settings import Settings
 from daqd.dsp.levels import decibels
-from daqd.errors import DaqdError, UnavailableError
+from daqd.dsp.velocity import STANDARD_GRAVITY_MM_S2
+from daqd.errors import DaqdError, InputError, UnavailableError
 from daqd.monitor import readings
 from daqd.monitor.features import analyse_channel, frame_length
 from daqd.monitor.machine_state import MachineState
@@ -25,6 +26,7 @@ from daqd.monitor.measurement import Features
 from daqd.monitor.sensors import EXPLANATIONS
 from daqd.monitor.trip import LimitCheck
 from daqd.outputs.mqtt import probe
+from daqd.service.calibration import calibrator_tone, suggested_limits
 from daqd.service.latch import Latch
 from daqd.service.pipeline import make_source
 from daqd.service.trip import BEAT_S
@@ -35,6 +37,9 @@ RATE_TOLERANCE = 0.05
 """A few seconds against the host's clock show only a gross error."""
 HEADROOM = 0.5
 """A healthy bearing's peaks should leave at least this share of the range for its failure."""
+SENSITIVITY_TOLERANCE = 0.02
+"""A hand-held calibrator is no better than this."""
+STANDARD_GRAVITY = STANDARD_GRAVITY_MM_S2 / 1000
 LINE_BEATS = 6
 LEAST_FREE_GB = 1.0
 
@@ -63,13 +68,39 @@ def preflight(settings: Settings, seconds: float, lines: bool) -> Iterator[Findi
             yield finding
         tripped = Latch(settings.state_dir).peek()
         if tripped:
-            yield Finding("failed", "trip", f"latched: {tripped}. Only `daqd ack --trip` releases it")
+            remedy = "The rig will not run until `daqd ack --trip`, which needs no daemon"
+            yield Finding("warning", "trip", f"latched: {tripped}. {remedy}")
         if lines:
             yield from _lines(settings, allowed=not (failed or tripped))
         elif digital_lines(settings):
             yield Finding("ok", "lines", "left alone; --lines exercises them")
     yield _broker(settings)
     yield _disk(settings)
+
+
+def calibration(settings: Settings, seconds: float, name: str, level_m_s2: float) -> Iterator[Finding]:
+    """The sensitivity of a sensor that is on a calibrator. No other channel is read."""
+    channels = {channel.name: channel for channel in settings.accelerometers}
+    if name not in channels:
+        raise InputError(f"--calibrate: {name} is not among the accelerometers: {', '.join(channels)}")
+    alone = settings.model_copy(update={"channels": (channels[name],)})
+    with hold_rig(settings), closing(make_source(alone)) as source:
+        take = _acquire(source, seconds, settings.ni.settle_s)
+    try:
+        tone = calibrator_tone(np.hstack(take.blocks)[0], take.stream.rate_hz)
+    except InputError as error:
+        yield Finding("failed", name, str(error))
+        return
+    configured = channels[name].sensitivity_mv_g
+    measured = configured * tone.rms_g * STANDARD_GRAVITY / level_m_s2
+    key = f"channels.{settings.channels.index(channels[name])}.sensitivity_mv_g"
+    text = f"{measured:.4g} mV/g at {tone.hz:.1f} Hz and {level_m_s2:.4g} m/s² RMS; {key} is {configured:g}"
+    if take.stream.source != "ni":
+        yield Finding("warning", name, f"{take.stream.source.upper()}, not the rig: {text}")
+    elif abs(measured / configured - 1) > SENSITIVITY_TOLERANCE:
+        yield Finding("warning", name, f"{text}. Enter the measured figure")
+    else:
+        yield Finding("ok", name, text)
 
 
 def _signals(settings: Settings, seconds: float) -> Iterator[Finding]:
@@ -162,6 +193,12 @@ def _sensors(settings: Settings, take: Take, samples: Samples) -> Iterator[Findi
             yield Finding("warning", name, f"{levels}; a failing bearing would clip. Raise range_g")
         else:
             yield Finding("ok", name, levels)
+    ranges_g = dict(zip(stream.channels, stream.range_g, strict=True))
+    heard = [name for name in sound if name not in dead and sound[name].rms_g >= settings.machine.stopped_g]
+    if len(heard) == len(states):
+        rms_g, peak_g = suggested_limits((sound[n].rms_g, sound[n].peak_g, ranges_g[n]) for n in heard)
+        limits = f"trip.rms_g {rms_g:g} and trip.peak_g {peak_g:g}"
+        yield Finding("ok", "suggested", f"{limits}, if this is a sound bearing at its full speed and load")
 
 
 def _process(take: Take, samples: Samples) -> Iterator[Finding]:
@@ -190,7 +227,7 @@ def _lines(settings: Settings, allowed: bool) -> Iterator[Finding]:
         )
         return
     if not allowed:
-        yield Finding("failed", "lines", "left alone: after the failure above, the rig may not run")
+        yield Finding("failed", "lines", "left alone: after a failure or a trip, the rig may not run")
         return
     try:
         with closing(DigitalLines(settings)) as lines:

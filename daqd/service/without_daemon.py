@@ -8,9 +8,11 @@ from typing import Any
 from daqd.config.loading import journal_path
 from daqd.config.settings import Settings
 from daqd.errors import UnavailableError
+from daqd.outcome import Outcome
 from daqd.service.control import parse_request
 from daqd.service.folder import hold_folder
-from daqd.service.runs import begin_run, unused_name, upgrade_state
+from daqd.service.latch import Latch
+from daqd.service.runs import begin_run, event_now, unused_name, upgrade_state
 from daqd.storage.journal import Journal
 from daqd.storage.run import Run
 
@@ -39,6 +41,23 @@ def command_without_daemon(settings: Settings, name: str, arguments: dict[str, A
         if journal.problem:
             raise UnavailableError(f"nothing was changed: {journal.problem}")
     return reply
+
+
+def release_without_daemon(settings: Settings) -> str | None:
+    """Returns why the rig was tripped, if it was. No line moves: the next daemon checks the limits first."""
+    latch = Latch(settings.state_dir)
+    if latch.peek() is None:
+        return None
+    with _journal(settings, "ack --trip") as journal:
+        reason = latch.load()
+        latch.store(None)
+        if latch.problem:
+            raise UnavailableError(f"the trip stays: {latch.problem}")
+        if run := journal.current_run():
+            message = f"The trip ({reason}) was released with `daqd ack --trip`, while no daemon was running."
+            journal.commit(run, Outcome(events=(event_now(journal, run, "trip", "info", message),)))
+            journal.acknowledge({event.id for event in journal.open_events() if event.kind == "trip"})
+    return reason
 
 
 @contextmanager

@@ -96,6 +96,11 @@ class Driver:
         self.absent: int | None = None
         self.stalled = False
         self.warning = 0
+        self.teds: dict[str, tuple[float, int]] = {}
+        """By input, the sensitivity in mV/g and the serial number of a sensor that has a data sheet."""
+        self.teds_read: set[str] = set()
+        self.calibrator_mv: dict[str, float] = {}
+        """By input, the RMS voltage of a sensor that is on a calibrator."""
         self.faults: dict[str, str] = {}
         self.levels: list[tuple[int, float]] = []
         self.heat_c = 0.0
@@ -233,6 +238,8 @@ class Driver:
         scripted = task.rig.flags(first, count)
         names = {channel.physical: channel.name for channel in self._settings.channels}
         for row, each in zip(samples, inputs, strict=True):
+            if rms_mv := self.calibrator_mv.get(each.physical):
+                row[:] = 2**0.5 * rms_mv / each.sensitivity_mv_g * np.sin(1_000 * numbers / self.rate_hz)
             if self._settling:
                 row += (
                     BIAS_MV

@@ -178,6 +178,15 @@ class Emulator:
         with self._changing() as driver:
             driver.faults[physical], self._servicer.lists_flags = fault, listed
 
+    def connect_teds(self, physical: str, sensitivity_mv_g: float, serial: int) -> None:
+        with self._changing() as driver:
+            driver.teds[physical] = sensitivity_mv_g, serial
+
+    def put_on_calibrator(self, physical: str, sensitivity_mv_g: float, rms_m_s2: float) -> None:
+        """Shake a sensor of this true sensitivity at 1,000 rad/s."""
+        with self._changing() as driver:
+            driver.calibrator_mv[physical] = sensitivity_mv_g * rms_m_s2 / 9.80665
+
     def warn(self, code: int = 200011) -> None:
         """Attach this warning to every read."""
         with self._changing() as driver:

@@ -8,11 +8,12 @@ from nidaqmx._stubs import nidaqmx_pb2 as messages
 from nidaqmx._stubs.nidaqmx_pb2_grpc import NiDAQmxServicer
 
 from hardware.emulator.devices import MODULES, PORTS, DaqmxError, check_line, module_of, unsupported
+from hardware.emulator.discovery import READ_TEDS, device_attribute
 from hardware.emulator.driver import Driver, Input, ProcessInput, Task
 
 VERSION = {0x1272: 21, 0x1923: 0, 0x2F22: 0}
 TASK_NAME, CUTOFF, MAXIMUM, MINIMUM = 0x1276, 0x1803, 0x17DD, 0x17DE
-SERIAL, VOLTAGE_RANGES = 0x0632, 0x2990
+SENSITIVITY, SENSITIVITY_UNITS, TEDS_SERIAL = 0x0692, 0x219C, 0x21DC
 FLAGS = {0x2174: "clipping", 0x2A09: "open", 0x29E6: "short", 0x2A96: "thermocouple"}
 FLAG_LISTS = {0x2175: "clipping", 0x2A0A: "open", 0x29E7: "short", 0x2A97: "thermocouple"}
 INITIALIZE_NEW, CONTINUOUS, UNIT_G, MV_PER_G = 1, 10123, 10186, 12509
@@ -64,20 +65,61 @@ class Servicer(NiDAQmxServicer):
     def GetSystemInfoAttributeString(self, request, _):
         return {"value": "" if self.driver.absent else ", ".join([*MODULES, *PORTS])}
 
+    def _device_attribute(self, request):
+        name = request.device_name
+        self.driver.require_device(name)
+        return device_attribute(name, request.attribute_raw, self.driver.serials.get(name))
+
     @call
     def GetDeviceAttributeUInt32(self, request, _):
-        self.driver.require_device(request.device_name)
-        if request.attribute_raw != SERIAL or request.device_name not in self.driver.serials:
-            raise unsupported()
-        return {"value": self.driver.serials[request.device_name]}
+        return {"value": self._device_attribute(request)}
+
+    @call
+    def GetDeviceAttributeBool(self, request, _):
+        return {"value": self._device_attribute(request)}
+
+    @call
+    def GetDeviceAttributeString(self, request, _):
+        return {"value": self._device_attribute(request)}
 
     @call
     def GetDeviceAttributeDoubleArray(self, request, _):
-        self.driver.require_device()
-        if request.attribute_raw != VOLTAGE_RANGES:
+        return {"value": self._device_attribute(request)}
+
+    @call
+    def GetDeviceAttributeInt32Array(self, request, _):
+        return {"value_raw": self._device_attribute(request)}
+
+    @call
+    def ConfigureTEDS(self, request, _):
+        self._module(request, "acceleration")
+        if request.physical_channel.partition("/")[0] not in READ_TEDS:
+            raise DaqmxError(-200741, "The device cannot read TEDS.")
+        if request.physical_channel not in self.driver.teds:
+            raise DaqmxError(-200709, "No TEDS sensor was detected.")
+        self.driver.teds_read.add(request.physical_channel)
+
+    @call
+    def GetPhysicalChanAttributeUInt32(self, request, _):
+        if request.attribute_raw != TEDS_SERIAL:
             raise unsupported()
-        ranges_v = module_of(f"{request.device_name}/ai0").ranges_v
-        return {"value": [limit for volts in ranges_v for limit in (-volts, volts)]}
+        return {"value": self._teds(request)[1]}
+
+    @call
+    def CreateTEDSAIAccelChan(self, request, task):
+        physical, (sensitivity_mv_g, _) = request.physical_channel, self._teds(request)
+        task.inputs[physical] = Input(physical, request.max_val, sensitivity_mv_g, request.current_excit_val)
+
+    def _teds(self, request):
+        if request.physical_channel not in self.driver.teds_read:
+            raise DaqmxError(-200709, "TEDS has not been configured on this channel.")
+        return self.driver.teds[request.physical_channel]
+
+    @call
+    def GetChanAttributeInt32(self, request, _):
+        if request.attribute_raw != SENSITIVITY_UNITS:
+            raise unsupported()
+        return {"value_raw": MV_PER_G}
 
     @call
     def GetErrorString(self, request, _):
@@ -174,7 +216,7 @@ class Servicer(NiDAQmxServicer):
     def GetChanAttributeDouble(self, request, task):
         each = task.inputs[request.channel]
         values = {CUTOFF: each.cutoff_hz, MAXIMUM: each.range_g, MINIMUM: -each.range_g}
-        return {"value": values[request.attribute_raw]}
+        return {"value": (values | {SENSITIVITY: each.sensitivity_mv_g})[request.attribute_raw]}
 
     @call
     def CfgSampClkTiming(self, request, task):

@@ -16,7 +16,7 @@ from daqd.cli.schema import Kind, schema
 from daqd.outputs.homeassistant import discovery
 from daqd.outputs.metrics import render
 from daqd.outputs.mqtt.retained import brief
-from daqd.payloads import Status, moment
+from daqd.payloads import Process, Reading, Status, moment
 from tests.broker import Broker, free_port
 from tests.needs import program
 from tests.outcomes import START, result, warning
@@ -108,6 +108,15 @@ def test_without_samples_the_metrics_show_no_channel_as_healthy():
     values = channel_metrics(render(STATUS.model_copy(update={"no_data_since": moment(START)}), RESULTS[:1]))
     expected = {"stage": -1, "sensor_ok": 0, "worst_stage": 1, "result_timestamp_seconds": START}
     assert values == {(name, "x"): value for name, value in expected.items()}
+
+
+def test_the_metrics_have_the_sound_process_channels():
+    oil = Reading(kind="temperature", unit="°C", sensor="ok", value=61.5)
+    readings = {"oil": oil, "ring": oil.model_copy(update={"sensor": "open"})}
+    process = Process(rig="rig", run="first", source="ni", seq=0, time=moment(START), readings=readings)
+    families = text_string_to_metric_families(render(STATUS, (), process).decode())
+    samples = [s for family in families for s in family.samples if s.name == "daqd_process_value"]
+    assert [(s.labels["channel"], s.labels["unit"], s.value) for s in samples] == [("oil", "°C", 61.5)]
 
 
 def test_promtool_accepts_the_metrics():

@@ -29,7 +29,7 @@ done
 export USER=daqd-tester
 useradd --no-create-home "$USER"
 install -d -m 700 -o "$USER" "$SCRATCH/home"
-mkdir "$SCRATCH/home/daqd" && cd "$SCRATCH/home/daqd" && cp -r "$ROOT/config.yaml" "$ROOT/systemd" .
+cd "$SCRATCH/home"
 
 as() { setpriv --reuid "$1" --regid "$1" --init-groups env HOME="$(eval echo "~$1")" "${@:2}"; }
 sudo() {
@@ -80,20 +80,15 @@ def test_an_ordinary_user_can_follow_the_guide(tmp_path):
         [program("mosquitto_passwd", "mosquitto"), "-c", "-b", passwords, "rig", "secret"], check=True
     )
     with Broker(f"password_file {passwords}") as broker, Emulator() as emulator, public_folder() as scratch:
-        edits = {
-            "server: null": f"server: {emulator.address}",
-            "settle_s: 10": "settle_s: 0",
-            "sensitivity_mv_g: 100 ": "sensitivity_mv_g: 102.3 ",
-            "host: localhost": "host: 127.0.0.1",
-            "# port: 1883": f"port: {broker.port}",
-            "# username: daqd": "username: rig",
-        }
-        edit = "".join(f"sed -i 's/{old}/{new}/' /etc/daqd/config.yaml\n" for old, new in edits.items())
-        script = "".join([MACHINE, public, install, edit, *rest, FIRST_RESULTS])
+        given = ["ni.settle_s=0", "channels.0.sensitivity_mv_g=102.3", "mqtt.username=rig"]
+        given += ["mqtt.host=127.0.0.1", f"mqtt.port={broker.port}"]
+        options = "".join([emulator.address, *(f" --set {setting}" for setting in given)])
+        script = "".join([MACHINE, public, install.replace("rig-pc", options), *rest, FIRST_RESULTS])
         places = {"SCRATCH": scratch, "ROOT": ROOT, "PROGRAM": Path(sys.executable).with_name("daqd")}
         done = subprocess.run(
             ["unshare", "--mount", "bash", "-euc", script],
             env=os.environ | places | {"PATH": "/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
+            stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
         )
