@@ -109,6 +109,7 @@ class Engineer:
             )
             rescored.run_state.doubtful |= live.run_state.doubtful
             rescored.progress.running_s = live.progress.running_s
+            rescored.progress.revolutions = live.progress.revolutions
             text = "; ".join(differences(scoring_values(live.settings), applied)) or "unchanged settings"
             events = [
                 self._event(live, "rescored", user=user, text=text),

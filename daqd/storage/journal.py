@@ -293,31 +293,20 @@ class Journal:
             self._flush(synced=False)
 
     def _stored(self, after: int, count: int, skip: Collection[str]) -> list[Message]:
-        messages: list[Message] = []
-        damaged: list[int] = []
+        found: list[tuple[int, Message | None]] = []
         try:
             with ExitStack() as stack:
                 db = self._db or stack.enter_context(closing(open_to_read(self.path)))
-                for number, message in stack.enter_context(closing(outbox.queued(db, after, skip))):
-                    if number in self._batch.delivered:
-                        continue
-                    if message:
-                        messages.append(message)
-                    else:
-                        damaged.append(number)
-                    if len(messages) == count:
-                        break
+                found.extend(outbox.queued(db, after, count, skip, self._batch.delivered))
         except (sqlite3.Error, OSError) as error:
             if is_damage(error) and self._db:
                 self._damage = str(error)
                 self._flush()
-        if damaged:
+        if damaged := [number for number, message in found if message is None]:
             self._losses["unsent"] += len(damaged)
-            self._notices.append(
-                f"{len(damaged)} messages in the journal are damaged, and are not published."
-            )
+            self._notices.append(f"{len(damaged)} messages in the journal are damaged, and not published.")
             self._mark_delivered(damaged)
-        return messages
+        return [message for _, message in found if message]
 
     def _flush(self, synced: bool = True) -> None:
         began = time.monotonic()
@@ -362,10 +351,7 @@ class Journal:
             self._just_replaced = False
             self._upkeep.wake()
         (data_version,) = self._db.execute("PRAGMA data_version").fetchone()
-        if self._data_version not in (
-            None,
-            data_version,
-        ):  # Another process has written, as `daqd move` does.
+        if self._data_version not in (None, data_version):  # Another process, such as `daqd move`, wrote.
             self.backlog = outbox.backlog(self._db)
         self._data_version = data_version
         if self._checkpoint_stale and self._current and self._durable:

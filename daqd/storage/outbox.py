@@ -14,12 +14,19 @@ def backlog(db: sqlite3.Connection) -> int:
 
 
 def queued(
-    db: sqlite3.Connection, after: int, skip: Collection[str]
+    db: sqlite3.Connection, after: int, count: int, skip: Collection[str], delivered: Collection[int]
 ) -> Generator[tuple[int, Message | None], None, None]:
-    """Each later number with its message, or with None if that is damaged. Topics in `skip` are left out."""
+    """Each later number with its message, or with None if that is damaged, until `count` are intact.
+
+    Topics in `skip` and numbers in `delivered` are left out.
+    """
     query = f"""
         SELECT {PAYLOAD} FROM outbox JOIN messages USING (number)
         WHERE number > ? AND topic NOT IN ({", ".join("?" * len(skip))}) ORDER BY number"""
     with closing(db.execute(query, (after, *skip))) as rows:
-        for row in rows:
-            yield row[0], Message.stored(row[0], row[2]) if any(intact([row])) else None
+        for row in (row for row in rows if row[0] not in delivered):
+            message = Message.stored(row[0], row[2]) if any(intact([row])) else None
+            yield row[0], message
+            count -= message is not None
+            if not count:
+                return
