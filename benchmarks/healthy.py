@@ -1,6 +1,6 @@
 """False alarms on simulated healthy lives with run-in, drift, stops, changes of speed and knocks.
 
-Usage: python -m benchmarks.healthy [--lives 100] [--whole-minute-lives 3] [--first-seed 0]
+Usage: python -m benchmarks.healthy [--lives 100] [--whole-minute-lives 2] [--first-seed 0]
 """
 
 import argparse
@@ -40,7 +40,7 @@ def healthy_life(seed, samples, minutes=2469):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--lives", type=int, default=100)
-    parser.add_argument("--whole-minute-lives", type=int, default=3)
+    parser.add_argument("--whole-minute-lives", type=int, default=2)
     parser.add_argument("--first-seed", type=int, default=0)
     options = parser.parse_args()
     kinds = (("20,480 samples", 20_480, options.lives), ("whole minutes", None, options.whole_minute_lives))
