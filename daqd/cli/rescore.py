@@ -1,5 +1,7 @@
 """`daqd rescore`."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -34,6 +36,10 @@ def rescore(
       daqd rescore --run bearing-17 --set baseline.snapshots=120 --json > results.jsonl
       daqd rescore --set stages.step_db=2 --apply
     """
+    # Searching the many small objects for cycles, now and at the exit, would take a sixth of the time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+
     from daqd.cli.engineer import command
     from daqd.cli.rescore_summary import Comparison, chosen_settings
     from daqd.config.loading import load_settings
