@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from daqd.cli.options import Config, Json, Overrides, Simulate
+from daqd.gravity import G_M_S2
 
 
 def check(
@@ -21,7 +22,7 @@ def check(
     level: Annotated[
         float,
         Option("--level", min=0.1, max=1000, metavar="M/S2", help="The calibrator's RMS: 1 g, or often 10."),
-    ] = 9.80665,
+    ] = G_M_S2,
     as_json: Json = False,
     config: Config = None,
     simulate: Simulate = False,

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import fft
 
 from daqd.dsp.spectrum import Spectrum, hann, taper
+from daqd.gravity import G_M_S2
 from daqd.signals import Doubles
 
-STANDARD_GRAVITY_MM_S2 = 9806.65
 LOW_EDGE_HZ, HIGH_EDGE_HZ = 10.0, 1000.0
 ORDER = 3
 CURVED_DRIFT_S = 0.4
@@ -42,5 +42,5 @@ def _filter(length: int, count: int, step_hz: float, low_hz: float) -> tuple[Dou
     weights = high_pass * low_pass
     weights[1:-1] = np.maximum(weights[1:-1] - np.diff(weights, 2) / 6, 0)
     bell = np.sin(np.pi * np.arange(length) / length) ** 2
-    gain = (STANDARD_GRAVITY_MM_S2 / (2 * np.pi * low_hz)) ** 2 * (window @ window) / (window**2 @ bell**2)
+    gain = (1000 * G_M_S2 / (2 * np.pi * low_hz)) ** 2 * (window @ window) / (window**2 @ bell**2)
     return np.linalg.qr(drifts.view(np.float64).T).Q, np.repeat(gain * weights, 2)

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from daqd.dsp.levels import decibels
 from daqd.dsp.shaft import MAINS_HZ
 from daqd.monitor.machine_levels import JUMP_DB, LatestLevels, PointLevels
 from daqd.monitor.measurement import Features, Speed
@@ -209,7 +210,7 @@ class MachineState:
             or (known is None and len(points.all) >= MOST_POINTS)
         ):
             return False
-        speed_db = _decibels(rpm / here.rpm)
+        speed_db = decibels(rpm / here.rpm)
         rise_db = max(self._levels(self.point).rises_db(channels).values(), default=0)
         changed = (
             here.tracked or jump_db * math.copysign(1, speed_db) >= LEAST_EXPONENT * abs(speed_db) - JUMP_DB
@@ -281,7 +282,7 @@ class MachineState:
         rpm, elsewhere_db = None if seen.point is None else points[seen.point].rpm, []
         for point, levels in self.levels.items():
             known_rpm = points[point].rpm
-            slower_db = MOST_EXPONENT * min(_decibels(rpm / known_rpm), 0) if rpm and known_rpm else 0
+            slower_db = MOST_EXPONENT * min(decibels(rpm / known_rpm), 0) if rpm and known_rpm else 0
             elsewhere_db += [rise_db - slower_db for rise_db in levels.rises_db(seen.channels).values()]
         return max(elsewhere_db, default=None)
 
@@ -340,11 +341,7 @@ class MachineState:
         if not (self.ever_located and jump_db):
             return False
         faster = [rpm for point in points.in_force().values() if (rpm := point.rpm) and rpm > here_rpm]
-        return jump_db < 0 or any(_speed_explains(_decibels(rpm / here_rpm), jump_db) for rpm in faster)
-
-
-def _decibels(ratio: float) -> float:
-    return 20 * math.log10(ratio)
+        return jump_db < 0 or any(_speed_explains(decibels(rpm / here_rpm), jump_db) for rpm in faster)
 
 
 def _speed_explains(speed_db: float, rise_db: float) -> bool:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-G_M_S2 = 9.80665
+from daqd.gravity import G_M_S2
 
 _METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "um": 1e-6, "in": 0.0254, "ft": 0.3048}
 _IN_G = {"g": 1.0, "gs": 1.0, "g's": 1.0, "gn": 1.0, "mg": 0.001}

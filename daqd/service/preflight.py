@@ -17,8 +17,8 @@ from daqd.acquisition.ni import range_cautions
 from daqd.acquisition.source import Position, Source, StillStartingError
 from daqd.config.settings import Settings
 from daqd.dsp.levels import decibels
-from daqd.dsp.velocity import STANDARD_GRAVITY_MM_S2
 from daqd.errors import DaqdError, InputError, UnavailableError
+from daqd.gravity import G_M_S2
 from daqd.monitor import readings
 from daqd.monitor.features import analyse_channel, frame_length
 from daqd.monitor.machine_state import MachineState
@@ -39,7 +39,6 @@ HEADROOM = 0.5
 """A healthy bearing's peaks should leave at least this share of the range for its failure."""
 SENSITIVITY_TOLERANCE = 0.02
 """A hand-held calibrator is no better than this."""
-STANDARD_GRAVITY = STANDARD_GRAVITY_MM_S2 / 1000
 LINE_BEATS = 6
 LEAST_FREE_GB = 1.0
 
@@ -92,7 +91,7 @@ def calibration(settings: Settings, seconds: float, name: str, level_m_s2: float
         yield Finding("failed", name, str(error))
         return
     configured = channels[name].sensitivity_mv_g
-    measured = configured * tone.rms_g * STANDARD_GRAVITY / level_m_s2
+    measured = configured * tone.rms_g * G_M_S2 / level_m_s2
     key = f"channels.{settings.channels.index(channels[name])}.sensitivity_mv_g"
     text = f"{measured:.4g} mV/g at {tone.hz:.1f} Hz and {level_m_s2:.4g} m/s² RMS; {key} is {configured:g}"
     if take.stream.source != "ni":
