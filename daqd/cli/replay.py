@@ -1,10 +1,10 @@
 """`daqd replay`."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -21,13 +21,9 @@ from daqd.cli.options import (
     check_report,
 )
 from daqd.cli.terminal import progress
-from daqd.errors import InputError
-from daqd.names import plain_name
 
 if TYPE_CHECKING:
-    from daqd.config.settings import Settings
-    from daqd.outcome import Outcome, RunKey
-    from daqd.recordings.life import Life
+    from daqd.outcome import Outcome
 
 
 def replay(
@@ -69,69 +65,45 @@ def replay(
       daqd replay life.tdms --tach tacho --pulses 4 --load force --temperature t1,t2 --bearing 6307
       daqd replay life.tdms --rpm 3000 --bearing 6307 --json > results.jsonl
     """
-    from daqd.outcome import RunKey
-    from daqd.recordings.life import open_life
-    from daqd.recordings.process_columns import ProcessColumns
+    from daqd.service.replay import Replay, ReplayOptions
 
     check_report(report, path)
-    life = open_life(path, rate, channels, interval, ProcessColumns(tach, pulses, load, temperature))
-    given: dict[str, dict[str, Any]] = {
-        "baseline": {"snapshots": baseline},
-        "machine": {"rpm": rpm, "bearing": bearing},
-        "diagnosis": {"model": model},
-    }
-    settings = _settings(life, given, overrides)
-    for note in life.notes:
+    options = ReplayOptions(
+        rate=rate,
+        channels=channels,
+        interval=interval,
+        baseline=baseline,
+        rpm=rpm,
+        tach=tach,
+        pulses=pulses,
+        load=load,
+        temperature=temperature,
+        bearing=bearing,
+        model=model,
+        overrides=overrides or (),
+    )
+    recording = Replay(path, options)
+    for note in recording.life.notes:
         print(f"daqd: {note}", file=sys.stderr)
-    name = path.stem if path.is_file() else path.resolve().name
-    run = RunKey(plain_name(name, "life"), settings.rig, life.stream.source)
-    outcomes = _outcomes(life, settings, run, as_json)
-    if as_json and not report:
-        for _ in outcomes:
-            pass
-        return
+    with closing(recording.outcomes()) as scored:
+        outcomes = progress(scored, "Replaying", recording.life.count)
+        if as_json:
+            outcomes = _printed(outcomes)
+        if as_json and not report:
+            for _ in outcomes:
+                pass
+            return
 
-    from daqd.cli.replay_summary import summarise
+        from daqd.cli.replay_summary import summarise
 
-    summarise(outcomes, life, settings, run, report, features, sys.stderr if as_json else sys.stdout)
-
-
-def _settings(life: "Life", given: dict[str, dict[str, Any]], overrides: list[str] | None) -> "Settings":
-    """The options, over the settings that an archived run was scored with. A recording has no default rig."""
-    from daqd.config.loading import settings_without_file
-
-    values: dict[str, Any] = {name: dict(section) for name, section in life.settings.items()}
-    own_bearings = values.pop("bearings", None)
-    if own_bearings and given["machine"]["bearing"] is None:
-        values["channels"] = [{"name": name, "bearing": bearing} for name, bearing in own_bearings.items()]
-    values.setdefault("machine", {"rpm": [], "bearing": None})
-    for name, section in given.items():
-        values.setdefault(name, {}).update(
-            {key: value for key, value in section.items() if value is not None}
-        )
-    settings = settings_without_file({"rig": "replay", "source": "replay", **values}, overrides)
-    measured = any(channel.kind == "tacho" for channel in life.stream.process)
-    if settings.machine.bearing and not (settings.machine.rpm or measured):
-        raise InputError("--bearing needs the shaft's speed: add --rpm, or --tach")
-    return settings
+        summarise(recording, outcomes, report, features, sys.stderr if as_json else sys.stdout)
 
 
-def _outcomes(life: "Life", settings: "Settings", run: "RunKey", as_json: bool) -> "Iterator[Outcome]":
-    """With `as_json`, results go to standard output as they are made, and warnings to standard error."""
-    from daqd.monitor.monitor import Monitor
-
-    model = None
-    if settings.diagnosis.model:
-        from daqd.training.modelfile import load_model
-
-        model = load_model(settings.diagnosis.model)
-    monitor = Monitor(settings, run, life.stream, model=model)
-    with closing(life.snapshots()) as snapshots:
-        for snapshot in progress(snapshots, "Replaying", life.count):
-            outcome = monitor.step(snapshot, resumable=False)
-            if as_json:
-                print(*(result.model_dump_json() for result in outcome.results), sep="\n")
-                for event in outcome.events:
-                    if event.level != "info":
-                        print(f"daqd: snapshot {event.seq}: {event.message}", file=sys.stderr)
-            yield outcome
+def _printed(outcomes: "Iterable[Outcome]") -> "Iterator[Outcome]":
+    """Results go to standard output as they are made, and warnings to standard error."""
+    for outcome in outcomes:
+        print(*(result.model_dump_json() for result in outcome.results), sep="\n")
+        for event in outcome.events:
+            if event.level != "info":
+                print(f"daqd: snapshot {event.seq}: {event.message}", file=sys.stderr)
+        yield outcome

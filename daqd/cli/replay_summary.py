@@ -4,54 +4,34 @@ import shutil
 import tempfile
 import textwrap
 from collections.abc import Iterable, Iterator
-from contextlib import closing
 from pathlib import Path
 from typing import TextIO
 
-from daqd.config.places import JOURNAL_FILE
 from daqd.config.settings import Settings
-from daqd.outcome import Outcome, RunKey
+from daqd.outcome import Outcome
 from daqd.outputs.process_trends import ProcessTrends
 from daqd.outputs.report.conclusion import sentence
 from daqd.outputs.report.story import Story, stories
 from daqd.outputs.words import counted
 from daqd.payloads import Event
-from daqd.recordings.life import Life
-from daqd.signals import Snapshot, Stream
-from daqd.storage.journal import Journal
+from daqd.service.replay import Replay
 from daqd.storage.run import Run
 
 MOST_EVENTS = 30
 
 
 def summarise(
-    outcomes: Iterable[Outcome],
-    life: Life,
-    settings: Settings,
-    run: RunKey,
-    report: Path | None,
-    features: bool,
-    out: TextIO,
+    replay: Replay, outcomes: Iterable[Outcome], report: Path | None, features: bool, out: TextIO
 ) -> None:
     """The outcomes pass through a temporary journal, so that a replay is told exactly as a live run is."""
-
-    def waveform(seq: int) -> tuple[Stream, Snapshot] | None:
-        with closing(life.snapshots(seq)) as snapshots:
-            return next(((life.stream, snapshot) for snapshot in snapshots), None)
-
     with tempfile.TemporaryDirectory(prefix="daqd-") as folder:
-        with Journal(Path(folder) / JOURNAL_FILE, durable=False) as journal:
-            for outcome in outcomes:
-                if journal.current_run() is None:
-                    journal.start_run(run, settings.model_dump_json(), outcome.results[0].time.timestamp())
-                journal.commit(run, outcome)
-        stored = Run.open(Path(folder))
+        stored = replay.store(outcomes, Path(folder))
         events = stored.events()
         channels = stories(stored, events)
         width = min(shutil.get_terminal_size().columns, 110)
         print(textwrap.fill(sentence(stored.record, channels, events), width), file=out)
         print(
-            f"\n{counted(stored.record.snapshots, 'snapshot')} at {life.stream.rate_hz:,g} Hz",
+            f"\n{counted(stored.record.snapshots, 'snapshot')} at {replay.life.stream.rate_hz:,g} Hz",
             file=out,
         )
         print(
@@ -59,14 +39,14 @@ def summarise(
             *_process_lines(stored),
             "",
             *_event_lines(events, width),
-            *_advice(channels, settings),
+            *_advice(channels, replay.settings),
             sep="\n",
             file=out,
         )
         if report:
             from daqd.outputs.report.run import write_run_report
 
-            write_run_report(report, stored, waveform, features)
+            write_run_report(report, stored, replay.waveform, features)
             print(f"The report is in {report}.", file=out)
 
 

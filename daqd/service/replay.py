@@ -1,0 +1,99 @@
+"""Scoring a recorded life. `daqd replay`, `daqd view` and `daqd.replay` all start here."""
+
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from daqd.config.loading import settings_without_file
+from daqd.config.places import JOURNAL_FILE
+from daqd.config.settings import Settings
+from daqd.errors import InputError
+from daqd.monitor.monitor import Monitor
+from daqd.names import plain_name
+from daqd.outcome import Outcome, RunKey
+from daqd.recordings.life import Life, open_life
+from daqd.recordings.process_columns import ProcessColumns
+from daqd.signals import Snapshot, Stream
+from daqd.storage.journal import Journal
+from daqd.storage.run import Run
+
+
+@dataclass(frozen=True)
+class ReplayOptions:
+    """The options of `daqd replay`, under the same names. `overrides` is `--set`."""
+
+    rate: float | None = None
+    channels: str | None = None
+    interval: float | None = None
+    baseline: int | None = None
+    rpm: float | None = None
+    tach: str | None = None
+    pulses: int | None = None
+    load: str | None = None
+    temperature: str | None = None
+    bearing: str | None = None
+    model: Path | None = None
+    overrides: Sequence[str] = ()
+
+
+class Replay:
+    """A recorded life, with the settings that it is scored with."""
+
+    def __init__(self, path: Path, options: ReplayOptions) -> None:
+        columns = ProcessColumns(options.tach, options.pulses, options.load, options.temperature)
+        self.life = open_life(path, options.rate, options.channels, options.interval, columns)
+        self.settings = _settings(self.life, options)
+        name = path.stem if path.is_file() else path.resolve().name
+        self.run = RunKey(plain_name(name, "life"), self.settings.rig, self.life.stream.source)
+
+    def outcomes(self) -> Generator[Outcome, None, None]:
+        """The results and events of each snapshot in turn."""
+        model = None
+        if self.settings.diagnosis.model:
+            from daqd.training.modelfile import load_model
+
+            model = load_model(self.settings.diagnosis.model)
+        monitor = Monitor(self.settings, self.run, self.life.stream, model=model)
+        with closing(self.life.snapshots()) as snapshots:
+            for snapshot in snapshots:
+                yield monitor.step(snapshot, resumable=False)
+
+    def store(self, outcomes: Iterable[Outcome], folder: Path) -> Run:
+        """Write the outcomes to a journal in an empty folder, so that they are read as a live run is."""
+        with Journal(folder / JOURNAL_FILE, durable=False) as journal:
+            for outcome in outcomes:
+                if journal.current_run() is None:
+                    started = outcome.results[0].time.timestamp()
+                    journal.start_run(self.run, self.settings.model_dump_json(), started)
+                journal.commit(self.run, outcome)
+        return Run.open(folder)
+
+    def waveform(self, seq: int) -> tuple[Stream, Snapshot] | None:
+        """The samples of one snapshot, read again from the recording."""
+        with closing(self.life.snapshots(seq)) as snapshots:
+            return next(((self.life.stream, snapshot) for snapshot in snapshots), None)
+
+
+def _settings(life: Life, options: ReplayOptions) -> Settings:
+    """The options, over the settings that an archived run was scored with. A recording has no default rig."""
+    given: dict[str, dict[str, Any]] = {
+        "baseline": {"snapshots": options.baseline},
+        "machine": {"rpm": options.rpm, "bearing": options.bearing},
+        "diagnosis": {"model": options.model},
+    }
+    values: dict[str, Any] = {name: dict(section) for name, section in life.settings.items()}
+    own_bearings = values.pop("bearings", None)
+    if own_bearings and options.bearing is None:
+        values["channels"] = [{"name": name, "bearing": bearing} for name, bearing in own_bearings.items()]
+    values.setdefault("machine", {"rpm": [], "bearing": None})
+    for name, section in given.items():
+        values.setdefault(name, {}).update(
+            {key: value for key, value in section.items() if value is not None}
+        )
+    settings = settings_without_file({"rig": "replay", "source": "replay", **values}, list(options.overrides))
+    measured = any(channel.kind == "tacho" for channel in life.stream.process)
+    if settings.machine.bearing and not (settings.machine.rpm or measured):
+        raise InputError("--bearing needs the shaft's speed: add --rpm, or --tach")
+    return settings
