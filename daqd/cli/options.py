@@ -21,11 +21,38 @@ Server = Annotated[
     str | None, Option("--server", metavar="HOST", help="NI gRPC Device Server. [default: the local driver]")
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object per line, and nothing else.")]
-Rate = Annotated[float | None, Option("--rate", metavar="HZ", help="Sample rate, where the file has none.")]
+Rate = Annotated[float | None, Option("--rate", metavar="HZ", help="Sample rate. [default: the file's]")]
 Channels = Annotated[
     str | None, Option("--channels", metavar="LIST", help="Names or 1-based column numbers, such as 5,6.")
 ]
-Rpm = Annotated[float | None, Option("--rpm", metavar="R", help="Nominal shaft speed.")]
+Unit = Annotated[
+    str | None,
+    Option(
+        "--unit",
+        metavar="U",
+        help="A unit such as m/s2, or a sensitivity such as 100mV/g. [default: the file's, else g]",
+    ),
+]
+Rpm = Annotated[float | None, Option("--rpm", metavar="R", help="Nominal shaft speed. [default: the file's]")]
+Tach = Annotated[
+    str | None,
+    Option("--tach", metavar="COLUMN", help="A tachometer's pulses or their times, or the speed in rpm."),
+]
+Pulses = Annotated[
+    int | None,
+    Option("--pulses", metavar="N", min=1, max=10_000, help="Its pulses in one turn. [default: 1]"),
+]
+Load = Annotated[str | None, Option("--load", metavar="COLUMN", help="The load. Each gets its own baseline.")]
+Temperature = Annotated[
+    str | None, Option("--temperature", metavar="COLUMNS", help="Temperatures, such as 7,8.")
+]
+Interval = Annotated[
+    float | None,
+    Option("--interval", metavar="S", help="Seconds between files, or per snapshot of one long file."),
+]
+Baseline = Annotated[
+    int | None, Option("--baseline", metavar="N", help="Snapshots to learn from. [default: 300]")
+]
 Bearing = Annotated[
     str | None,
     Option("--bearing", metavar="B", help="A catalogue name, or count,element_mm,pitch_mm,angle_deg."),

@@ -6,18 +6,25 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 from daqd.cli.options import (
+    Baseline,
     Bearing,
     Channels,
     Features,
+    Interval,
     Json,
+    Load,
     Model,
     Overrides,
+    Pulses,
     Rate,
     Report,
     Rpm,
+    Tach,
+    Temperature,
+    Unit,
     check_report,
 )
 from daqd.cli.terminal import progress
@@ -30,23 +37,14 @@ def replay(
     path: Annotated[Path, Argument(help="A folder of snapshot files, one long file, or an archived run.")],
     rate: Rate = None,
     channels: Channels = None,
-    interval: Annotated[
-        float | None, Option(metavar="S", help="Seconds between files, or per snapshot of one long file.")
-    ] = None,
-    baseline: Annotated[
-        int | None, Option(metavar="N", help="Snapshots to learn from. [default: 300]")
-    ] = None,
+    unit: Unit = None,
+    interval: Interval = None,
+    baseline: Baseline = None,
     rpm: Rpm = None,
-    tach: Annotated[
-        str | None, Option(metavar="COLUMN", help="A tachometer's pulses, or the speed in rpm.")
-    ] = None,
-    pulses: Annotated[
-        int | None, Option(metavar="N", min=1, max=10_000, help="Its pulses in one turn. [default: 1]")
-    ] = None,
-    load: Annotated[
-        str | None, Option(metavar="COLUMN", help="The load. Each gets its own baseline.")
-    ] = None,
-    temperature: Annotated[str | None, Option(metavar="COLUMNS", help="Temperatures, such as 7,8.")] = None,
+    tach: Tach = None,
+    pulses: Pulses = None,
+    load: Load = None,
+    temperature: Temperature = None,
     bearing: Bearing = None,
     model: Model = None,
     as_json: Json = False,
@@ -71,6 +69,7 @@ def replay(
     options = ReplayOptions(
         rate=rate,
         channels=channels,
+        unit=unit,
         interval=interval,
         baseline=baseline,
         rpm=rpm,

@@ -32,6 +32,7 @@ def open_life(
     channels: str | None = None,
     interval_s: float | None = None,
     process: ProcessColumns = NO_COLUMNS,
+    unit: str | None = None,
 ) -> Life:
     """`interval_s` is the time from one file to the next, or the length of a long file's snapshots."""
     if interval_s is not None and not 1e-3 <= interval_s <= 1e7:
@@ -44,4 +45,4 @@ def open_life(
         )
     if archived:
         return ArchivedLife(archived, rate_hz, channels)
-    return Series(Path(path), rate_hz, channels, interval_s, process)
+    return Series(Path(path), rate_hz, channels, interval_s, process, unit)

@@ -31,13 +31,18 @@ class Recording:
     time: float | None = None
     notes: tuple[str, ...] = ()
     """What the user should know about how the file was read, such as a unit that is not g."""
+    rpm: float | None = None
+    """The shaft speed that the file states."""
 
 
 def read_recording(
-    path: str | PathLike[str], rate_hz: float | None = None, channels: str | None = None
+    path: str | PathLike[str],
+    rate_hz: float | None = None,
+    channels: str | None = None,
+    unit: str | None = None,
 ) -> Recording:
     """Read a whole file. `channels` lists names or 1-based column numbers, separated by commas."""
-    file = WaveformFile(Path(path), rate_hz, channels)
+    file = WaveformFile(Path(path), rate_hz, channels, unit=unit)
     if file.length * len(file.channels) > MOST_SAMPLES_AT_ONCE:
         raise InputError(
             f"{path}: more than {MOST_SAMPLES_AT_ONCE:,} samples are too many to take at once. "
@@ -48,7 +53,7 @@ def read_recording(
     if pauses := sum(1 for piece in pieces if piece.pause_s):
         notes += (f"Its time jumps, so its {pauses + 1} parts were joined.",)
     samples = np.concatenate([piece.samples for piece in pieces], axis=1)
-    return Recording(samples, file.rate_hz, file.channels, file.time, notes)
+    return Recording(samples, file.rate_hz, file.channels, file.time, notes, file.rpm)
 
 
 class WaveformFile:
@@ -64,10 +69,14 @@ class WaveformFile:
         channels: str | None = None,
         like: "WaveformFile | None" = None,
         process: ProcessColumns = NO_COLUMNS,
+        unit: str | None = None,
     ) -> None:
         if rate_hz is not None and not 1 <= rate_hz <= 1e8:
             raise InputError(f"{rate_hz:g} Hz cannot be a sample rate")
         self.path = path
+        self.rpm: float | None = None
+        """The shaft speed that the file states."""
+        self._unit: str | None = like._unit if like else unit
         with blaming(path):
             self._contents: Contents = open_contents(path)
             columns = self._contents.columns
@@ -80,7 +89,9 @@ class WaveformFile:
             )
             self._chosen: list[int] = self._same_as(like) if like else self._choose(channels)
             self._check_choice()
-            self._units: list[str] = [choice.unit_of(columns[number]) for number in self._chosen]
+            self._units: list[str] = [
+                self._unit or choice.unit_of(columns[number]) for number in self._chosen
+            ]
             if like and _foreign(self._units) != _foreign(like._units):
                 raise InputError(f"its units are not those of {like.path.name}")
             first = columns[self._chosen[0]]

@@ -45,6 +45,7 @@ class Series:
         channels: str | None,
         interval_s: float | None,
         process: ProcessColumns = NO_COLUMNS,
+        unit: str | None = None,
     ):
         self._in_folder = path.is_dir()
         self._entries: list[Entry] = [Entry(path)]
@@ -53,7 +54,7 @@ class Series:
         if self._in_folder:
             with blaming(path):
                 self._entries, self.notes = list_life(path)
-        opened = self._open_first(rate_hz, channels, process)
+        opened = self._open_first(rate_hz, channels, process, unit)
         # The most usual layout among the first files is the life's, since the very first may be the bad one.
         usual = Counter(file.shape for file in opened.values()).most_common(1)[0][0]
         first, self._model = next(item for item in opened.items() if item[1].shape == usual)
@@ -82,12 +83,12 @@ class Series:
         return ahead(islice(self._read(place), start - place.snapshots, None))
 
     def _open_first(
-        self, rate_hz: float | None, channels: str | None, process: ProcessColumns
+        self, rate_hz: float | None, channels: str | None, process: ProcessColumns, unit: str | None
     ) -> dict[int, WaveformFile]:
         opened, errors = {}, []
         for number, entry in enumerate(self._entries[:_BAD_FILES_AT_FIRST]):
             try:
-                opened[number] = WaveformFile(entry.path, rate_hz, channels, process=process)
+                opened[number] = WaveformFile(entry.path, rate_hz, channels, process=process, unit=unit)
             except InputError as error:
                 errors.append(str(error).removeprefix(f"{entry.path}: "))
             if len(opened) == _FILES_EXAMINED or sum(f.length for f in opened.values()) > LARGEST_SNAPSHOT:

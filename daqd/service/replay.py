@@ -26,6 +26,7 @@ class ReplayOptions:
 
     rate: float | None = None
     channels: str | None = None
+    unit: str | None = None
     interval: float | None = None
     baseline: int | None = None
     rpm: float | None = None
@@ -43,7 +44,7 @@ class Replay:
 
     def __init__(self, path: Path, options: ReplayOptions) -> None:
         columns = ProcessColumns(options.tach, options.pulses, options.load, options.temperature)
-        self.life = open_life(path, options.rate, options.channels, options.interval, columns)
+        self.life = open_life(path, options.rate, options.channels, options.interval, columns, options.unit)
         self.settings = _settings(self.life, options)
         name = path.stem if path.is_file() else path.resolve().name
         self.run = RunKey(plain_name(name, "life"), self.settings.rig, self.life.stream.source)
