@@ -1,11 +1,11 @@
 """A run's process values thinned for plotting."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from daqd.outputs.trends import BUCKETS
+from daqd.outputs.buckets import BUCKETS, CHUNK, Buckets, Extremes
 from daqd.outputs.words import SENSOR_FAULTS, counted, quantity
 from daqd.payloads import Process, Reading
 from daqd.signals import Doubles
@@ -19,13 +19,13 @@ class ProcessTrend:
     """One channel: the least and the greatest of its snapshots' means, in each bucket of them."""
 
     latest: Reading
-    buckets: dict[int, tuple[float, float]] = field(default_factory=dict)
+    extremes: Extremes = field(default_factory=Extremes)
     sensors: Counter[str] = field(default_factory=Counter)
     """How many snapshots had each state."""
 
     @property
     def range_text(self) -> str:
-        values = [value for bucket in self.buckets.values() for value in bucket]
+        values = self.extremes.points[2].tolist()
         return (
             f"{quantity(min(values))} to {quantity(max(values), self.latest.unit)}" if values else "no values"
         )
@@ -39,46 +39,40 @@ class ProcessTrend:
         ]
         return ", ".join(faults) or "no sensor fault"
 
-    def add(self, bucket: int, *values: float) -> None:
-        values += self.buckets.get(bucket, ())
-        self.buckets[bucket] = min(values), max(values)
-
 
 class ProcessTrends:
     """Its buckets are those of `Trends`, so that both are drawn against one axis."""
 
-    def __init__(self, run: Run, first_seq: int = 0) -> None:
+    def __init__(self, run: Run, first_seq: int = 0, bucket_count: int = BUCKETS) -> None:
         self.channels: dict[str, ProcessTrend] = {}
-        self._run, self._first_seq, self._next_seq, self._width = run, first_seq, first_seq, 1
+        self._run, self._first_seq, self._next_seq, self._count = run, first_seq, first_seq, bucket_count
+        self._buckets = Buckets(first_seq, first_seq, ())
 
     def extend(self, end_seq: int) -> None:
         """Take in the snapshots before `end_seq` that are not yet in."""
         if end_seq <= self._next_seq:
             return
-        while end_seq - self._first_seq > BUCKETS * self._width:
-            self._width *= 2
-            for trend in self.channels.values():
-                narrow, trend.buckets = trend.buckets, {}
-                for bucket, values in narrow.items():
-                    trend.add(bucket // 2, *values)
-        for payload in self._run.process(Span(self._next_seq, end_seq - 1)):
-            process = Process.model_validate_json(payload)
-            for name, reading in process.readings.items():
-                trend = self.channels.setdefault(name, ProcessTrend(reading))
-                trend.latest = reading
-                trend.sensors[reading.sensor] += 1
-                if reading.value is not None:
-                    trend.add((process.seq - self._first_seq) // self._width, reading.value)
+        self._buckets = Buckets(self._first_seq, end_seq, self._run.events(), self._count)
+        for first in range(self._next_seq, end_seq, CHUNK):
+            points = defaultdict(list)
+            for payload in self._run.process(Span(first, min(first + CHUNK, end_seq) - 1)):
+                process = Process.model_validate_json(payload)
+                for name, reading in process.readings.items():
+                    trend = self.channels.get(name) or self.channels.setdefault(name, ProcessTrend(reading))
+                    trend.latest = reading
+                    trend.sensors[reading.sensor] += 1
+                    points[name].append((process.seq, process.time.timestamp(), reading.value))
+            for name, rows in points.items():
+                self.channels[name].extremes.add(self._buckets, *np.array(rows, np.float64).T)
         self._next_seq = end_seq
+
+    def points(self, name: str, seqs: Doubles) -> Doubles:
+        """For each point of `Trends.axis("seq")`, the `seq`, the time and the value that it shows."""
+        return self.channels[name].extremes.along(self._buckets, seqs)
 
     def plots(self, seqs: Doubles) -> dict[tuple[str, str], dict[str, Doubles]]:
         """By title and unit, each channel's value at the points of `Trends.axis("seq")`; NaN for none."""
-        buckets = ((seqs - self._first_seq) // self._width).astype(int).tolist()
-        plots: dict[tuple[str, str], dict[str, Doubles]] = {}
+        plots: dict[tuple[str, str], dict[str, Doubles]] = defaultdict(dict)
         for name, trend in self.channels.items():
-            # A wide bucket has two points, which take its least and its greatest value.
-            values = [
-                trend.buckets.get(bucket, (np.nan, np.nan))[point % 2] for point, bucket in enumerate(buckets)
-            ]
-            plots.setdefault((_TITLES[trend.latest.kind], trend.latest.unit), {})[name] = np.array(values)
-        return plots
+            plots[_TITLES[trend.latest.kind], trend.latest.unit][name] = self.points(name, seqs)[2]
+        return dict(plots)

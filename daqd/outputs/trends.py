@@ -1,20 +1,20 @@
 """A run's results thinned for plotting, in a way that keeps every peak and every dip."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from daqd.outputs.buckets import BUCKETS, CHUNK, Buckets, Extremes
 from daqd.payloads import Event
 from daqd.signals import Doubles
 from daqd.storage.run import Run
 
 FEATURES = tuple(f"sf{index}" for index in range(1, 11))
-BUCKETS = 1024
-_STORED = ("seq", "time", "stage_code", "health", "pi", "rms_g", "kurtosis", *FEATURES, "baseline_progress")
-_COLUMNS = (*_STORED[:-1], "learned")
-_CHUNK = 2048
-"""Snapshots read at a time, which bounds both memory and how long other threads wait."""
+LEVELS = ("health", "pi", "rms_g", "kurtosis", "velocity_mm_s")
+_LEARNING_STEP = 0.15
+"""A larger step in the baseline's progress is a change of operating point."""
 
 
 class Mark(NamedTuple):
@@ -26,61 +26,72 @@ class Mark(NamedTuple):
 
 
 class Trends:
-    """The least and greatest value of each column in each bucket of consecutive snapshots.
+    """The least and greatest value of some columns in each bucket of consecutive snapshots.
 
-    Buckets double in width as the run grows, so memory is constant and no result is read twice.
+    Memory is constant and no result is read twice. All lines share one axis, which has the first and the last
+    snapshot of each bucket. At a gap it has an extra point, where every line is NaN and so is broken.
     """
 
-    def __init__(self, run: Run, first_seq: int = 0) -> None:
-        self._run = run
+    def __init__(
+        self,
+        run: Run,
+        first_seq: int = 0,
+        columns: Sequence[str] = (*LEVELS, *FEATURES),
+        only_channel: str | None = None,
+        bucket_count: int = BUCKETS,
+    ) -> None:
+        self.channels: list[str] = []
+        self.buckets = Buckets(first_seq, first_seq, ())
+        self._run, self._columns, self._only_channel, self._count = run, columns, only_channel, bucket_count
         self._first_seq = self._next_seq = first_seq
-        self._width = 1
-        self._least: dict[str, Doubles] = {}
-        self._greatest: dict[str, Doubles] = {}
+        self._series: dict[tuple[str, str], Extremes] = defaultdict(Extremes)
+        self._snapshots, self._learned = Extremes(), Extremes()
+        self._axes = {"seq": np.empty(0), "time": np.empty(0)}
+        self._floors: dict[tuple[str, str], float] = {}
         self._progress: dict[str, float] = {}
-
-    @property
-    def channels(self) -> list[str]:
-        return list(self._least)
 
     def extend(self, end_seq: int) -> None:
         """Take in the results before `end_seq` that are not yet in."""
-        while end_seq - self._first_seq > BUCKETS * self._width:
-            self._widen()
-        for channel in self._run.channels():
-            for table in (self._least, self._greatest):
-                table.setdefault(channel, np.full((len(_COLUMNS), BUCKETS), np.nan))
-            for first in range(self._next_seq, end_seq, _CHUNK):
-                stored = self._run.trend(channel, _STORED, first, min(first + _CHUNK, end_seq) - 1)
-                if stored["seq"]:
-                    self._add(channel, np.array(list(stored.values()), np.float64))
-        self._next_seq = max(self._next_seq, end_seq)
+        self.channels = [name for name in self._run.channels() if self._only_channel in (None, name)]
+        if end_seq <= self._next_seq or not self.channels:
+            return
+        self.buckets = Buckets(self._first_seq, end_seq, self._run.events(), self._count)
+        for first in range(self._next_seq, end_seq, CHUNK):
+            last = min(first + CHUNK, end_seq) - 1
+            seqs, times, learned = np.hstack([self._read(name, first, last) for name in self.channels])
+            for extremes, chosen in ((self._snapshots, seqs >= 0), (self._learned, learned > 0)):
+                unique, places = np.unique(seqs[chosen], return_index=True)
+                extremes.add(self.buckets, unique, times[chosen][places], unique)
+        self._next_seq = end_seq
+        self._make_axes()
 
     def axis(self, column: str = "time") -> Doubles:
-        """The `time` or `seq` of each point. Times from before the host's clock was set back give way."""
-        least, greatest = self._bounds(column)
-        filled = ~np.isnan(least)
-        return np.minimum.accumulate(self._points(least[filled], greatest[filled])[::-1])[::-1]
+        """The `time` or `seq` of each point. The extra point in a gap lies half-way, and has no whole `seq`.
+
+        Times from before the host's clock was set back give way, so that the axis never runs backwards.
+        """
+        return self._axes[column]
+
+    def points(self, channel: str, column: str) -> Doubles:
+        """For each point of the axis, the `seq`, the time and the value of the snapshot that it shows."""
+        return self._series[channel, column].along(self.buckets, self.axis("seq"))
 
     def line(self, channel: str, column: str) -> Doubles:
         """The value at each point of the axis; NaN where there is none."""
-        filled, row = ~np.isnan(self._bounds("seq")[0]), _COLUMNS.index(column)
-        least, greatest = self._least[channel][row, filled], self._greatest[channel][row, filled]
-        middle = least + greatest
-        falling = np.diff(middle, prepend=middle[:1]) + np.diff(middle, append=middle[-1:]) < 0
-        return self._points(np.where(falling, greatest, least), np.where(falling, least, greatest))
+        values: Doubles = self.points(channel, column)[2]
+        return values
 
     def floor(self, channels: Iterable[str], column: str) -> float:
         """The least value that was judged, or NaN. An axis that ends there is not squashed by a stop."""
-        stage, row = _COLUMNS.index("stage_code"), _COLUMNS.index(column)
-        judged = [self._least[channel][row, self._least[channel][stage] >= 0] for channel in channels]
-        return float(np.fmin.reduce(np.concatenate([[np.nan], *judged])))
+        return float(
+            np.fmin.reduce([np.nan, *(self._floors.get((name, column), np.nan) for name in channels)])
+        )
 
     def marks(self, events: Iterable[Event]) -> list[Mark]:
         """Where a baseline was being learned, then the gaps, warnings and alarms."""
-        first, last = self._bounds("time")
-        edges = np.flatnonzero(np.diff(self._bounds("learned")[1] > 0, prepend=False, append=False))
-        marks = [Mark("baseline", first[start], last[end - 1]) for start, end in edges.reshape(-1, 2)]
+        seqs, times, _ = self._learned.points
+        stretches = np.split(times, np.flatnonzero(np.diff(self.buckets.of(seqs)) > 1) + 1)
+        marks = [Mark("baseline", stretch[0], stretch[-1]) for stretch in stretches if len(stretch)]
         for event in sorted(events, key=lambda event: event.level == "alarm"):
             time = event.time.timestamp()
             if event.kind == "gap":
@@ -89,30 +100,28 @@ class Trends:
                 marks.append(Mark(event.level, time, time))
         return marks
 
-    def _add(self, channel: str, values: Doubles) -> None:
-        progress = values[-1].copy()
+    def _read(self, channel: str, first_seq: int, last_seq: int) -> Doubles:
+        """Returns the `seq` and the time of each snapshot, and whether a baseline learned from it."""
+        names = ("seq", "time", "stage_code", "baseline_progress", *self._columns)
+        stored = self._run.trend(channel, names, first_seq, last_seq)
+        seqs, times, stages, progress, *rows = np.array([stored[name] for name in names], np.float64)
+        for column, values in zip(self._columns, rows, strict=True):
+            self._series[channel, column].add(self.buckets, seqs, times, values)
+            floor = self._floors.get((channel, column), np.nan)
+            self._floors[channel, column] = np.fmin.reduce(values[stages >= 0], initial=floor)
         step = np.diff(progress, prepend=self._progress.get(channel, 0.0))
-        values[-1] = (step > 0) & (step < 0.15)  # A larger step is a change of operating point.
-        self._progress[channel] = progress[-1]
-        bucket = (values[0].astype(int) - self._first_seq) // self._width
-        buckets, starts = np.unique(bucket, return_index=True)
-        for table, pick in ((self._least[channel], np.fmin), (self._greatest[channel], np.fmax)):
-            table[:, buckets] = pick(table[:, buckets], pick.reduceat(values, starts, axis=1))
+        if len(progress):
+            self._progress[channel] = progress[-1]
+        return np.array([seqs, times, (step > 0) & (step < _LEARNING_STEP)])
 
-    def _widen(self) -> None:
-        self._width *= 2
-        for tables, pick in ((self._least, np.fmin), (self._greatest, np.fmax)):
-            for table in tables.values():
-                table[:, : BUCKETS // 2] = pick(table[:, 0::2], table[:, 1::2])
-                table[:, BUCKETS // 2 :] = np.nan
-
-    def _bounds(self, column: str) -> tuple[Doubles, Doubles]:
-        """By bucket, over all channels."""
-        row, nothing = _COLUMNS.index(column), np.full(BUCKETS, np.nan)
-        return (
-            np.fmin.reduce([nothing, *(table[row] for table in self._least.values())]),
-            np.fmax.reduce([nothing, *(table[row] for table in self._greatest.values())]),
-        )
-
-    def _points(self, first: Doubles, last: Doubles) -> Doubles:
-        return first if self._width == 1 else np.column_stack([first, last]).ravel()
+    def _make_axes(self) -> None:
+        """A line is broken where results are missing, or where most of the time between two was lost."""
+        seqs, times, _ = self._snapshots.points
+        times = np.minimum.accumulate(times[::-1])[::-1]
+        lost_s = np.array([self.buckets.lost_s.get(int(seq), 0) for seq in seqs[1:]])
+        missing = (np.diff(seqs) > 1) & (np.diff(self.buckets.of(seqs)) > 0)
+        after = np.flatnonzero(missing | (2 * lost_s > np.diff(times))) + 1
+        self._axes = {
+            "seq": np.insert(seqs, after, seqs[after - 1] + 0.5),
+            "time": np.insert(times, after, (times[after - 1] + times[after]) / 2),
+        }

@@ -8,8 +8,11 @@ from scipy import signal
 
 from daqd.dsp.spectrum import spectrum
 from daqd.outcome import Outcome
+from daqd.outputs.buckets import BUCKETS
+from daqd.outputs.process_trends import ProcessTrends
 from daqd.outputs.traces import POINTS, spectrum_trace, thinned
-from daqd.outputs.trends import BUCKETS, Trends
+from daqd.outputs.trends import Trends
+from daqd.payloads import Process, Reading, moment
 from daqd.storage.journal import Journal
 from daqd.storage.run import Run
 from tests.outcomes import RUN, START, result, warning
@@ -51,6 +54,41 @@ def test_each_bucket_keeps_its_extremes_however_the_run_arrives(run, ends):
 
 def test_a_zoom_shows_every_result(run):
     assert np.array_equal(trends_of(run, 3500, first=3000).line("x", "rms_g"), RMS_G[3000:3500])
+
+
+def test_each_point_names_the_snapshot_whose_value_it_shows(run):
+    seqs, times, values = trends_of(run, 100, COUNT).points("x", "rms_g")
+    assert np.array_equal(values, RMS_G[seqs.astype(int)])
+    assert np.array_equal(times, START + 60 * seqs)
+
+
+@pytest.mark.parametrize("count", [16, 1024])
+def test_lines_break_at_a_gap_and_each_value_stays_on_its_own_side(tmp_path, count):
+    """A day is lost before snapshot 101, a fifth of a second before 50, and the results of 160 to 175."""
+    with Journal(tmp_path / "journal.sqlite", durable=False) as journal:
+        journal.start_run(RUN, "{}", START)
+        for seq in (*range(160), *range(176, 200)):
+            time, lost_s = START + 60 * seq + 86_400 * (seq > 100), {50: 0.2, 101: 86_400}.get(seq)
+            gaps = (
+                [RUN.event(seq, time - lost_s, "gap", "warning", "Lost.", duration_s=lost_s)]
+                if lost_s
+                else []
+            )
+            place = {"seq": seq, "time": moment(time)}
+            scored = result(seq, rms_g=RMS_G[seq]).model_copy(update=place)
+            oil = {"oil": Reading(kind="temperature", unit="°C", sensor="ok", value=RMS_G[seq])}
+            process = Process(rig=RUN.rig, run=RUN.name, source=RUN.source, readings=oil, **place)
+            journal.commit(RUN, Outcome(results=(scored,), events=tuple(gaps), process=process))
+    stored = Run.open(tmp_path)
+    trends, process = Trends(stored, bucket_count=count), ProcessTrends(stored, bucket_count=count)
+    for end in (60, 102, 170, 200):
+        trends.extend(end)
+        process.extend(end)
+    line, seqs = trends.line("x", "rms_g"), trends.axis("seq")
+    assert seqs[np.isnan(line)].tolist() == [100.5, 159.5]
+    assert np.all(np.diff(trends.axis()) > 0)
+    assert set(line[seqs <= 100]) <= set(RMS_G[:101]) and not set(line[seqs > 101]) & set(RMS_G[:101])
+    assert np.array_equal(process.plots(seqs)["Temperature", "°C"]["oil"], line, equal_nan=True)
 
 
 def test_marks(run):
