@@ -127,7 +127,7 @@ class Assessor:
             if each.scored:
                 state.unscored = NO_TIME
             else:
-                notices.note_unscored(log, name, state, each.sensor, running.machine, period_s)
+                notices.note_unscored(log, name, state, each.sensor, progress, period_s)
         progress.seq, progress.end_time = progress.seq + 1, measurement.time + period_s
         return Assessment(log.seq, running, channels, log.events, readings)
 

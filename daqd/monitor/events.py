@@ -101,6 +101,9 @@ WORDINGS = {
     "unscored": Wording(
         "unscored", "warning", "Sensor {channel} has not been scored for {snapshots} snapshots: {cause}."
     ),
+    "not_steady": Wording(
+        "unscored", "warning", "Nothing has been scored for {snapshots} snapshots: the machine is {machine}."
+    ),
     "gap": Wording("gap", "warning", "No samples for {duration_s:,.2f} s: {cause}"),
     "hum": Wording("note", "info", "Sensor {channel} carries {value:.2g} g of {hz} Hz hum."),
     "lines_from_start": Wording("note", "info", "Sensor {channel}: {note}"),

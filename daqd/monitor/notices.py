@@ -9,7 +9,7 @@ from daqd.monitor.machine_state import Running
 from daqd.monitor.measurement import Features, Measurement
 from daqd.monitor.operating_points import Load
 from daqd.monitor.sensors import EXPLANATIONS
-from daqd.monitor.state import ChannelState, ProcessState
+from daqd.monitor.state import ChannelState, ProcessState, Progress
 from daqd.monitor.windows import NO_TIME, Window
 from daqd.payloads import Level, Machine, ProcessSensor, Sensor
 
@@ -81,12 +81,24 @@ def note_hum(log: EventLog, channel: str, state: ChannelState, features: Feature
 
 
 def note_unscored(
-    log: EventLog, channel: str, state: ChannelState, sensor: Sensor, machine: Machine, period_s: float
+    log: EventLog, channel: str, state: ChannelState, sensor: Sensor, progress: Progress, period_s: float
 ) -> None:
+    """A faulty sensor gets its own event. The machine's state concerns all channels, so they share one.
+
+    A stop gets none, since it has raised a warning already.
+    """
+    machine = progress.machine.machine
+    if sensor == "ok" and machine == "stopped" and progress.steady.snapshots:
+        state.unscored = NO_TIME
+        return
     before, state.unscored = state.unscored, state.unscored.plus(period_s)
-    if UNSCORED.has_passed(state.unscored) and not UNSCORED.has_passed(before):
-        cause = f"the machine is {machine}" if sensor == "ok" else EXPLANATIONS[sensor]
-        log.add("unscored", {"snapshots": state.unscored.snapshots, "cause": cause}, channel=channel)
+    if not UNSCORED.has_passed(state.unscored) or UNSCORED.has_passed(before):
+        return
+    snapshots = state.unscored.snapshots
+    if sensor != "ok":
+        log.add("unscored", {"snapshots": snapshots, "cause": EXPLANATIONS[sensor]}, channel=channel)
+    elif not any(event.code == "not_steady" for event in log.events):
+        log.add("not_steady", {"snapshots": snapshots, "machine": machine})
 
 
 def note_fault(

@@ -16,7 +16,14 @@ def test_a_stop_is_an_event_and_is_neither_scored_learned_nor_counted():
     assert len(set(life.column("baseline_progress")[21:35])) == 1
     assert life.column("running_hours")[-1] == pytest.approx(37 / 60, abs=1e-3)
     assert [event.level for event in life.said("machine")] == ["warning", "info"]
-    assert {event.channel for event in life.said("unscored")} == {"ch1", "ch2", "ch3"}
+    assert [event.code for event in life.events if event.level != "info"] == ["stopped"]
+
+
+def test_a_machine_that_never_starts_is_one_warning_for_all_channels():
+    warnings = [event for event in Bench().stand(25).events if event.level != "info"]
+    assert [(event.kind, event.code, event.channel) for event in warnings] == [
+        ("unscored", "not_steady", None)
+    ]
 
 
 def test_the_worst_stage_is_kept_through_a_stop():
