@@ -152,8 +152,9 @@ class Scorer:
                 f"The host's clock was set {'forward' if step_s > 0 else 'back'} by {duration(abs(step_s))}. "
                 "Times follow the clock, and seq keeps the order."
             )
+            details = {"code": "clock_step", "value": round(step_s, 3), "unit": "s"}
             event = self._run.event(
-                opened.monitor.position[0], item.time, "note", "warning", message, code="clock_step"
+                opened.monitor.position[0], item.time, "note", "warning", message, **details
             )
             self._record(self._run, Outcome(events=(event,)))
         return opened.cutter.feed(item)

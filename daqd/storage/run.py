@@ -14,7 +14,7 @@ from daqd.config.places import ARCHIVE_FOLDER, JOURNAL_FILE, STAND_INS
 from daqd.errors import InputError
 from daqd.names import plain_name
 from daqd.outcome import RunKey
-from daqd.payloads import Event, Result
+from daqd.payloads import Event, Result, Sensor
 from daqd.storage.batch import Message, RunRow
 from daqd.storage.database import (
     MOVED_RUN_FILE,
@@ -48,6 +48,22 @@ LATEST = f"""
     WHERE channels.run = ? AND messages.run = channels.run AND channel = name ORDER BY channels.rowid"""
 EVENTS = f"""
     SELECT {PAYLOAD} FROM events CROSS JOIN messages USING (run, number) WHERE run = ? AND channel IS NULL"""
+_OWN = "trends.run = ?1 AND trends.channel = ?2 AND trends.seq <= ?3"
+STRETCHES = f"""
+    WITH RECURSIVE starts (seq, time, stage_code, sensor) AS (
+        SELECT * FROM (SELECT seq, time, stage_code, sensor FROM trends WHERE {_OWN} ORDER BY seq LIMIT 1)
+        UNION ALL
+        SELECT next.seq, next.time, next.stage_code, next.sensor FROM starts CROSS JOIN trends AS next
+        WHERE next.run = ?1 AND next.channel = ?2 AND next.seq = (
+            SELECT seq FROM trends WHERE {_OWN} AND trends.seq > starts.seq
+            AND (trends.stage_code IS NOT starts.stage_code OR trends.sensor IS NOT starts.sensor)
+            ORDER BY seq LIMIT 1)),
+    bounded AS (SELECT *, lead(seq, 1, ?3 + 1) OVER (ORDER BY seq) AS end_seq FROM starts)
+    SELECT seq, time, stage_code, sensor,
+        (SELECT max(seq) FROM trends WHERE run = ?1 AND channel = ?2 AND seq < end_seq),
+        (SELECT count(*) FROM trends WHERE run = ?1 AND channel = ?2 AND seq >= bounded.seq AND seq < end_seq)
+    FROM bounded"""
+"""SQLite steps from one change to the next, so the rows between them never become Python objects."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +93,18 @@ class Spectra(NamedTuple):
     top_hz: list[float]
     bands_db: "Floats"
     """Shaped (snapshots, bands): equal bands from 0 Hz to that snapshot's `top_hz`."""
+
+
+class Stretch(NamedTuple):
+    """Consecutive results of one channel that have the same stage and the same state of the sensor."""
+
+    first_seq: int
+    time: float
+    """Of the first."""
+    stage_code: int
+    sensor: Sensor
+    last_seq: int
+    snapshots: int
 
 
 def intact(rows: Iterable[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
@@ -229,6 +257,16 @@ class Run:
         selected = [name if name in stored else "NULL" for name in columns]
         rows = self._series("trends", selected, channel, first_seq, last_seq)
         return dict(zip(columns, zip(*rows, strict=True) if rows else [()] * len(columns), strict=True))
+
+    def stretches(self, channel: str, last_seq: int = FAR) -> list[Stretch]:
+        return [Stretch._make(row) for row in self._rows(STRETCHES, channel, last_seq)]
+
+    def named_parts(self, channel: str, first_seq: int, last_seq: int) -> list[tuple[str, int, int]]:
+        """Each part that these results name, with how many do and the first one's `seq`; commonest first."""
+        query = """
+            SELECT fault, count(*), min(seq) FROM trends WHERE run = ? AND channel = ? AND seq BETWEEN ? AND ?
+            AND fault NOT IN ('none', 'unclear') GROUP BY fault ORDER BY 2 DESC"""
+        return self._rows(query, channel, first_seq, last_seq)
 
     def spectra(self, channel: str, first_seq: int = 0, last_seq: int = FAR) -> Spectra:
         import numpy as np
