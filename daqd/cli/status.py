@@ -1,13 +1,14 @@
 """`daqd status`. It works on plain JSON, because importing the payload classes would double its time."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Annotated, Any
 
 from typer import Exit, Option
 
 from daqd.cli.options import Config, Json, Overrides, Simulate
+from daqd.cli.terminal import table
 
 _SOURCES = {"ni": "", "simulated": "  (SIMULATED: no real bearing)", "replay": "  (REPLAY of a recording)"}
 _EVENTS_SHOWN = 10
@@ -44,7 +45,8 @@ def concern(report: dict[str, Any]) -> int:
         return 2
     unwell = report["problems"] or report["open_events"] or report["no_data_since"]
     blind = any(result["sensor"] != "ok" for result in (*report["channels"], *_readings(report).values()))
-    return 1 if unwell or blind or report["worst_stage"] == "degraded" else 0
+    doubtful = report["worst_stage"] == "degraded" or _summary(report).get("state") in ("clipping", "suspect")
+    return 1 if unwell or blind or doubtful else 0
 
 
 def describe(report: dict[str, Any]) -> Iterator[str]:
@@ -53,7 +55,7 @@ def describe(report: dict[str, Any]) -> Iterator[str]:
         yield f"  {label:<9}{text}"
     if report["channels"]:
         yield ""
-        yield from _table(report["channels"])
+        yield from _channel_table(report["channels"], _summary(report).get("channels", {}))
     if readings := _readings(report):
         yield ""
         yield from _process_table(readings, report["process"]["time"])
@@ -67,6 +69,9 @@ def describe(report: dict[str, Any]) -> Iterator[str]:
 def _facts(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
     if report["trip"]:
         yield "TRIPPED", f"{report['trip']}. `daqd ack --trip` releases it"
+    if summary := _summary(report):
+        yield "Bearing", summary["headline"]
+        yield "", summary["reason"]
     if report["no_data_since"]:
         yield "NO DATA", f"since {_utc(report['no_data_since'])} UTC"
     elif report["last_sample_time"]:
@@ -75,6 +80,8 @@ def _facts(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "PROBLEM", f"{part}: {problem}"
     if report["losses"]:
         yield "LOST", ", ".join(f"{count:,} {kind}" for kind, count in report["losses"].items())
+    if summary.get("unobserved_s", 0) >= 1:
+        yield "Unseen", f"{summary['unobserved']}, in gaps or with no sound sensor"
     newest: dict[str, Any] = next(iter(report["channels"]), {})
     turns = f", {newest['revolutions']:,} revolutions" if newest.get("revolutions") else ""
     point = (
@@ -97,47 +104,55 @@ def _facts(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "Page", report["url"]
 
 
-def _table(results: list[dict[str, Any]]) -> Iterator[str]:
-    rows = [("Channel", "Stage", "Health", "RMS g", "Peak g", "Fault", "Sensor", "Scored (UTC)")]
+def _summary(report: dict[str, Any]) -> dict[str, Any]:
+    """Empty while the journal cannot be written or read."""
+    return report.get("summary") or {}
+
+
+def _channel_table(results: list[dict[str, Any]], summaries: dict[str, Any]) -> list[str]:
+    """A channel that is not being judged shows the stage and the part that it had when it last was."""
+    rows = []
     for result in results:
-        learned = result["baseline_progress"]
+        stage, known = result["stage"], summaries.get(result["channel"], {})
+        if stage == "learning":
+            stage += f" {result['baseline_progress']:.0%}"
+        elif stage == "unknown" != known.get("stage", "unknown"):
+            stage = f"was {known['stage']}"
         rows.append(
             (
                 result["channel"],
-                result["stage"] + (f" {learned:.0%}" if result["stage"] == "learning" else ""),
+                stage,
                 _number(result["health"], ".0f"),
                 _number(result["rms_g"], ".3f"),
                 _number(result["peak_g"], ".2f"),
-                result["fault"] or "-",
+                known.get("fault") or result["fault"] or "-",
                 result["sensor"],
                 _utc(result["time"]),
             )
         )
-    return _aligned(rows)
+    return table(
+        ("Channel", "Stage", "Health", "RMS g", "Peak g", "Fault", "Sensor", "Scored (UTC)"), rows, indent=2
+    )
 
 
 def _readings(report: dict[str, Any]) -> dict[str, Any]:
     return dict((report.get("process") or {}).get("readings", {}))
 
 
-def _process_table(readings: dict[str, Any], time: str) -> Iterator[str]:
-    rows = [("Channel", "Kind", "Value", "Least", "Most", "Unit", "Sensor", "Measured (UTC)")]
+def _process_table(readings: dict[str, Any], time: str) -> list[str]:
+    rows = []
     for name, reading in readings.items():
         value, least, most = (_number(reading[key], ".6g") for key in ("value", "min", "max"))
         rows.append(
             (name, reading["kind"], value, least, most, reading["unit"], reading["sensor"], _utc(time))
         )
-    return _aligned(rows)
+    return table(
+        ("Channel", "Kind", "Value", "Least", "Most", "Unit", "Sensor", "Measured (UTC)"), rows, indent=2
+    )
 
 
 def _number(value: float | None, form: str) -> str:
     return "-" if value is None else format(value, form)
-
-
-def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        yield "  " + "  ".join(map(str.ljust, row, widths)).rstrip()
 
 
 def _utc(time: str) -> str:

@@ -3,10 +3,12 @@
 import logging
 import re
 import time
+from typing import Any
 
 from daqd import __version__
 from daqd.config.settings import Settings
-from daqd.payloads import STAGE_CODES, Event, Status, moment
+from daqd.outputs.summary import Moment, current_summary, wording
+from daqd.payloads import STAGE_CODES, Event, Status, moment, rfc3339
 from daqd.service.pipeline import Pipeline
 from daqd.service.systemd import Notifier
 from daqd.storage.journal import Journal
@@ -44,6 +46,27 @@ def current_status(
         problems=problems,
         losses={kind: count for kind, count in losses.items() if count},
     )
+
+
+def summary_fields(journal: Journal) -> dict[str, Any] | None:
+    """The run's summary for `daqd status`, which could not import what reads it and still start quickly."""
+    if not (summary := current_summary(journal)):
+        return None
+
+    def fields(at: Moment | None) -> dict[str, Any] | None:
+        return at._asdict() | {"time": rfc3339(moment(at.time))} if at else None
+
+    return summary.worst._asdict() | {
+        "headline": wording.headline(summary),
+        "reason": wording.reason(summary),
+        "first_warning": fields(summary.first_warning),
+        "first_failure": fields(summary.first_failure),
+        "unobserved_s": round(summary.unobserved_s, 3),
+        "unobserved": wording.unobserved(summary),
+        "channels": {
+            c.name: {"state": c.state, "stage": c.stage, "fault": c.fault} for c in summary.channels
+        },
+    }
 
 
 def log_event(event: Event) -> None:

@@ -15,6 +15,7 @@ from daqd.outputs.notify.messages import (
     no_data_notice,
     summary_notice,
 )
+from daqd.outputs.summary import RunSummary, current_summary
 from daqd.payloads import Event, Result, Status
 from daqd.storage.durable import write_atomically
 from daqd.storage.journal import Journal
@@ -56,6 +57,9 @@ class Collector:
     @property
     def problems(self) -> list[str]:
         return [problem for problem in (self._read_problem, self._store_problem) if problem]
+
+    def summary(self) -> RunSummary | None:
+        return current_summary(self._journal)
 
     def offer(self, events: Iterable[Event]) -> None:
         """For any thread. Events that are offered go out even while the disk refuses the journal."""
@@ -129,4 +133,4 @@ class Collector:
         hour, previous = self._settings.notify.summary_hour, cursor.summary_date
         cursor.summary_date = None if hour is None else f"{datetime.now() - timedelta(hours=hour):%F}"
         if previous and cursor.summary_date not in (None, previous):
-            yield summary_notice(status, self._results().values())
+            yield summary_notice(status, self._results().values(), self.summary())

@@ -143,7 +143,7 @@ class Dispatcher:
     def _begin(self, url: str, destination: _Destination, now: float) -> None:
         queue = self.collector.cursor.queues[destination.key]
         if any(self._is_ending or destination.is_due(notice, now) for notice in queue.notices):
-            self._sender.submit(url, compose(queue.notices, queue.omitted))
+            self._sender.submit(url, compose(queue.notices, queue.omitted, self.collector.summary()))
             destination.sending = Queue(notices=list(queue.notices), omitted=queue.omitted)
         elif not destination.is_checked:
             self._sender.submit(url, None)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from daqd.outputs.summary import ChannelSummary, RunSummary, wording
 from daqd.outputs.words import SOURCE_LABELS, counted, duration, fault_name, is_dated, is_named, utc
 from daqd.payloads import Event, Level, Result, SourceKind, Status
 
@@ -48,14 +49,20 @@ def by_importance(notices: Iterable[Notice]) -> list[Notice]:
     return sorted(notices, key=rank)
 
 
-def compose(notices: Sequence[Notice], omitted: int = 0) -> Message:
-    """One message, with the most important notice first so that no service's limit cuts it off."""
+def compose(notices: Sequence[Notice], omitted: int = 0, summary: RunSummary | None = None) -> Message:
+    """One message, with the most important notice first so that no service's limit cuts it off.
+
+    It ends with the run's worst state, if that is bad, so that no routine notice hides a damaged bearing.
+    """
     shown = by_importance(notices)[:NOTICES_SHOWN]
     first, total = shown[0], len(notices) + omitted
     title = f"{first.rig}: {first.headline}" + f", and {total - 1:,} more" * (total > 1)
     paragraphs = [notice.text for notice in shown]
     if total > len(shown):
         paragraphs.append(f"Not shown: {total - len(shown):,} more. `daqd report` lists every event.")
+    if summary and summary.worst.state not in ("normal", "learning", "unjudged"):
+        heading = f"Run {summary.record.name} now. {wording.headline(summary)}."
+        paragraphs.append(_text(heading, wording.reason(summary)))
     if label := SOURCE_LABELS[first.source]:
         title, paragraphs = f"[{first.source.upper()}] {title}", [f"{label}.", *paragraphs]
     return Message(title, "\n\n".join(paragraphs), first.level)
@@ -85,7 +92,7 @@ def data_again_notice(status: Status) -> Notice:
     return _status_notice(status, "data_again", "info", "samples are arriving again", _samples(status))
 
 
-def summary_notice(status: Status, results: Iterable[Result]) -> Notice:
+def summary_notice(status: Status, results: Iterable[Result], summary: RunSummary | None) -> Notice:
     results = list(results)
     concerns = {
         "TRIPPED": status.trip,
@@ -98,7 +105,11 @@ def summary_notice(status: Status, results: Iterable[Result]) -> Notice:
     lines.append(_samples(status))
     lines.append(f"Machine: {status.machine}. Running time: {duration(3600 * status.running_hours)}.")
     if not status.no_data_since:
-        lines += map(_channel_line, results)
+        lines += (
+            _channel_line(result, summary.channel(result.channel) if summary else None) for result in results
+        )
+    if summary:
+        lines.append(f"Not observed: {wording.unobserved(summary)}.")
     lines.append(f"Warnings and alarms not acknowledged: {status.open_events:,}.")
     lines += [f"Problem with {part}: {problem}" for part, problem in status.problems.items()]
     lines += [f"Lost since the start: {count:,} {kind}." for kind, count in status.losses.items()]
@@ -117,16 +128,22 @@ def _samples(status: Status) -> str:
     return "Samples are arriving."
 
 
-def _channel_line(result: Result) -> str:
+def _channel_line(result: Result, known: ChannelSummary | None) -> str:
     facts: list[str] = [result.stage]
+    if known and result.stage == "unknown" != known.stage:
+        facts = [f"{known.stage} when last judged"]
     if result.health is not None:
         facts.append(f"health {result.health:.0f}")
     if result.rms_g is not None:
         facts.append(f"{result.rms_g:.3g} g RMS")
     if is_named(result.fault):
         facts.append(fault_name(result.fault, result.severity))
+    elif known and known.fault:
+        facts.append(fault_name(known.fault))
     if result.sensor != "ok":
         facts.append(f"sensor {result.sensor}")
+    if known and (faults := wording.sensor_faults(known)):
+        facts.append(f"in this run {faults}")
     return f"{result.channel}: {', '.join(facts)}."
 
 

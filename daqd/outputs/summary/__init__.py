@@ -15,7 +15,7 @@ from daqd.outputs.summary.facts import (
     Trip,
     Worst,
 )
-from daqd.outputs.summary.reading import summarise
+from daqd.outputs.summary.reading import current_summary, summarise
 
 __all__ = [
     "STATES",
@@ -28,5 +28,6 @@ __all__ = [
     "State",
     "Trip",
     "Worst",
+    "current_summary",
     "summarise",
 ]

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import takewhile
+from typing import TYPE_CHECKING
 
+from daqd.errors import InputError
 from daqd.outputs.summary.facts import (
     ChannelSummary,
     Moment,
@@ -19,6 +21,9 @@ from daqd.outputs.words import is_named
 from daqd.payloads import STAGE_CODES, Event, Result, Stage
 from daqd.storage.run import Run, Stretch
 
+if TYPE_CHECKING:
+    from daqd.storage.journal import Journal
+
 LEAST_NAMINGS = 3
 """A part counts once it is named in this many snapshots, and in more than all other parts together."""
 RESUMED_AFTER = 3
@@ -30,8 +35,18 @@ _WARNED = STAGE_CODES["degraded"]
 
 
 def summarise(run: Run) -> RunSummary:
-    """It reads what is stored now, which takes about 5 ms a channel for a run of 25,000 snapshots."""
+    """It reads what is stored now, which takes about 10 ms a channel for a run of 25,000 snapshots."""
     return _Reading(run).summary()
+
+
+def current_summary(journal: "Journal") -> RunSummary | None:
+    """Of the daemon's run. None while the disk does not hold all of it, since it would be out of date."""
+    if journal.problem or not (run := journal.current_run()):
+        return None
+    try:
+        return summarise(Run.open(journal.path.parent, run.name))
+    except InputError:
+        return None
 
 
 class _Reading:

@@ -142,6 +142,14 @@ def sensor_faults(channel: ChannelSummary) -> str:
     return listed([f"{SENSOR_FAULTS[kind]} for {duration(s)}" for kind, s in totals_s.items() if s >= 1])
 
 
+def unobserved(summary: RunSummary) -> str:
+    """Such as "12 min of 2.0 h (10%)": the gaps, and the time in which no sensor was sound."""
+    if summary.unobserved_s < 1:
+        return "none"
+    share = f"{summary.unobserved_share:.0%}" if summary.unobserved_share >= 0.01 else "under 1%"
+    return f"{duration(summary.unobserved_s)} of {duration(summary.elapsed_s)} ({share})"
+
+
 def _when(summary: RunSummary, time: float, seq: int) -> str:
     return f"{clock(summary, time)} (snapshot {seq:,})"
 
