@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
-from daqd.cli import recipe_options as options
 from daqd.cli.options import Json, Model
+from daqd.cli.recipe_options import Manifest, with_training_options
 from daqd.errors import InputError
 
 if TYPE_CHECKING:
@@ -32,10 +32,9 @@ _SPLITS = {
 """What each split means, and why it may leave a class untested."""
 
 
+@with_training_options
 def evaluate(
-    manifest: options.Manifest,
-    method: options.Method = "hhmm",
-    preset: options.Preset = "default",
+    manifest: Manifest,
     split: Annotated[
         Literal["bearing", "random"],
         Option("--split", help="Keep each bearing on one side, or train on a random 60% (optimistic)."),
@@ -43,12 +42,8 @@ def evaluate(
     repeats: Annotated[int, Option("--repeats", metavar="N", max=1000, help="Number of random splits.")] = 10,
     seconds: Annotated[float, Option("--seconds", metavar="S", help="Length of the pieces judged.")] = 1.0,
     model: Model = None,
-    root: options.Root = None,
-    features: options.Features = None,
-    select: options.Select = None,
-    states: options.States = None,
-    seed: options.Seed = 0,
     as_json: Json = False,
+    **options: Any,
 ) -> None:
     """Measure how well a method, or a trained model, names faults on bearings that it has not seen.
 
@@ -57,27 +52,15 @@ def evaluate(
     from daqd.training.evaluation import evaluate, evaluate_model
     from daqd.training.modelfile import load_model
 
+    method, preset = options["method"], options["preset"]
     if model is None:
-        evaluation = evaluate(
-            manifest,
-            method,
-            preset,
-            split=split,
-            repeats=repeats,
-            piece_s=seconds,
-            root=root,
-            features=features,
-            select=select,
-            states=states,
-            seed=seed,
-            progress=options.announced,
-        )
-    elif split == "random" or preset == "paper" or features or select or states:
+        evaluation = evaluate(manifest, split=split, repeats=repeats, piece_s=seconds, **options)
+    elif split == "random" or preset == "paper" or any(map(options.get, ("features", "select", "states"))):
         raise InputError("--model tests a model as it is: leave out the options that shape its training")
     else:
         trained = load_model(model)
         method, preset = trained.recipe.method, trained.recipe.preset
-        evaluation = evaluate_model(trained, manifest, piece_s=seconds, root=root, progress=options.announced)
+        evaluation = evaluate_model(trained, manifest, piece_s=seconds, **options)
     if as_json:
         print(json.dumps({"method": method, "preset": preset, **_summary(evaluation)}))
         return

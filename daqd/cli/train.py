@@ -2,26 +2,21 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from daqd.cli import recipe_options as options
+from daqd.cli.recipe_options import Manifest, with_training_options
 
 if TYPE_CHECKING:
     from daqd.models.trained import Model
 
 
+@with_training_options
 def train(
-    manifest: options.Manifest,
+    manifest: Manifest,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
-    method: options.Method = "hhmm",
-    preset: options.Preset = "default",
-    root: options.Root = None,
-    features: options.Features = None,
-    select: options.Select = None,
-    states: options.States = None,
-    seed: options.Seed = 0,
+    **options: Any,
 ) -> None:
     """Train a model that names faults, from labelled records.
 
@@ -34,19 +29,10 @@ def train(
     from daqd.training.modelfile import save_model
     from daqd.training.train import train
 
-    model = train(
-        manifest,
-        method,
-        preset,
-        root=root,
-        features=features,
-        select=select,
-        states=states,
-        seed=seed,
-        progress=options.announced,
-    )
+    model = train(manifest, **options)
     save_model(model, output)
-    print(f"Wrote {output}: {method}, {preset} preset, at {model.rate_hz:g} Hz.", *_summary(model), sep="\n")
+    recipe = f"{model.recipe.method}, {model.recipe.preset} preset"
+    print(f"Wrote {output}: {recipe}, at {model.rate_hz:g} Hz.", *_summary(model), sep="\n")
 
 
 def _summary(model: "Model") -> Iterator[str]:

@@ -3,17 +3,26 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from os import PathLike
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias, Unpack
 
 import numpy as np
 
 from daqd.arrays import whole_number
 from daqd.errors import InputError
 from daqd.models.pieces import PIECE_S, Example, shortest_s
-from daqd.models.recipe import Method, Preset, Search, make_recipe
+from daqd.models.recipe import Method, Preset
 from daqd.models.trained import UNCLEAR, Model, check_classes
-from daqd.training.dataset import Dataset, Progress, Records, listed, load_dataset, no_progress
+from daqd.training.dataset import (
+    Dataset,
+    Progress,
+    ReadingOptions,
+    Records,
+    TrainingOptions,
+    listed,
+    load_dataset,
+    no_progress,
+    training_set,
+)
 from daqd.training.labels import Labels
 from daqd.training.splits import Split, at_random, by_bearing
 
@@ -90,28 +99,20 @@ def evaluate(
     split: SplitKind = "bearing",
     repeats: int = 10,
     piece_s: float = PIECE_S,
-    root: str | PathLike[str] | None = None,
-    features: str | None = None,
-    select: Search | None = None,
-    states: int | None = None,
-    seed: int = 0,
-    progress: Progress = no_progress,
+    **options: Unpack[TrainingOptions],
 ) -> Evaluation:
-    """Train and test on a manifest, or on `Record`s. The options are those of `daqd evaluate`."""
+    """Train and test on a manifest, or on `Record`s. The other keywords are those of `train`."""
     if split not in ("bearing", "random"):
         raise InputError(f"the split must be bearing or random, not {split!r}")
-    recipe, repeats = (
-        make_recipe(method, preset, features, select, states, seed),
-        whole_number(repeats, "repeats"),
-    )
-    dataset = load_dataset(listed(records, root), recipe, piece_s, progress=progress)
-    check_classes(recipe, dataset.rate_hz, dataset.examples)
+    repeats = whole_number(repeats, "repeats")
+    dataset = training_set(records, method, preset, piece_s, **options)
+    check_classes(dataset.recipe, dataset.rate_hz, dataset.examples)
     if split == "bearing":
         splits = by_bearing(dataset.examples)
     else:
-        random = np.random.default_rng(seed)
+        random = np.random.default_rng(options.get("seed", 0))
         splits = [at_random(dataset.examples, random) for _ in range(repeats)]
-    return cross_validate(dataset, splits, split, piece_s, progress)
+    return cross_validate(dataset, splits, split, piece_s, options.get("progress", no_progress))
 
 
 def cross_validate(
@@ -134,12 +135,11 @@ def evaluate_model(
     records: Records,
     *,
     piece_s: float = PIECE_S,
-    root: str | PathLike[str] | None = None,
-    progress: Progress = no_progress,
+    **options: Unpack[ReadingOptions],
 ) -> Evaluation:
     """Test a trained model on those records whose bearing and samples it has not seen."""
-    labels = Labels(model.sources)
-    dataset = load_dataset(listed(records, root), model.recipe, piece_s, model.rate_hz, labels, progress)
+    labels, progress = Labels(model.sources), options.get("progress", no_progress)
+    dataset = load_dataset(listed(records, options), model.recipe, piece_s, model.rate_hz, labels, progress)
     bearings, hashes = {each.bearing_id for each in model.sources}, {each.sha256 for each in model.sources}
     new = [source.bearing_id not in bearings and source.sha256 not in hashes for source in dataset.sources]
     evaluation = Evaluation.empty(dataset, "bearing", piece_s)

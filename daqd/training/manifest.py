@@ -1,47 +1,33 @@
 """The manifest: a table that lists labelled records."""
 
 import re
-from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-
-from numpy.typing import ArrayLike
 
 from daqd.errors import InputError
 from daqd.recordings.reader import Recording, read_recording
 from daqd.recordings.tables import Row, parse_number, read_rows
 from daqd.training.labels import is_blank
+from daqd.training.record import Record
+from daqd.training.time_ranges import archive_records
 
 COLUMNS = ("file", "channel", "rate_hz", "fault", "severity", "bearing_id")
 
 
-@dataclass(frozen=True)
-class Record:
-    """One channel of vibration, and what was wrong with the bearing."""
+def read_manifest(
+    path: str | PathLike[str], root: str | PathLike[str] | None = None, unit: str | None = None
+) -> list[Record]:
+    """Relative paths start at `root`, or else at the manifest's folder. The samples are read later.
 
-    signal: ArrayLike | Callable[[], ArrayLike]
-    """Samples in g, or a function that fetches them when they are needed."""
-    rate_hz: float
-    _: KW_ONLY
-    fault: str
-    severity: str | None = None
-    bearing_id: str
-    rpm: float | None = None
-    file: str = ""
-    channel: str = ""
-    place: str = ""
-    """Where it is listed, for messages."""
-
-
-def read_manifest(path: str | PathLike[str], root: str | PathLike[str] | None = None) -> list[Record]:
-    """Relative paths start at `root`, or else at the manifest's folder. The samples are read later."""
+    `unit` is that of the files whose row gives none.
+    """
     path = Path(path)
     records = []
     for row in read_rows(path, COLUMNS):
         place = f"{path}, line {row.line}"
         try:
-            records.append(_record(row, Path(root) if root else path.parent, place))
+            records += _records(row, Path(root) if root else path.parent, place, unit)
         except InputError as error:
             raise InputError(f"{place}: {error}") from error
     if not records:
@@ -49,24 +35,26 @@ def read_manifest(path: str | PathLike[str], root: str | PathLike[str] | None = 
     return records
 
 
-def _record(row: Row, folder: Path, place: str) -> Record:
+def _records(row: Row, folder: Path, place: str, usual_unit: str | None) -> list[Record]:
+    """One for a file, and several for a run's folder in the archive."""
     cells = row.cells
     file = _located(cells["file"], folder)
-    # Spreadsheets write the column number 2 as 2.0, 2,00 or 2E+00.
-    channel = (
-        "" if is_blank(cells["channel"]) else re.sub(r"^(\d+)([.,]0+)?(E\+0+)?$", r"\1", cells["channel"])
+    channel, unit, since, until = (
+        "" if is_blank(cells.get(name, "")) else cells[name] for name in ("channel", "unit", "since", "until")
     )
+    # Spreadsheets write the column number 2 as 2.0, 2,00 or 2E+00.
+    channel = re.sub(r"^(\d+)([.,]0+)?(E\+0+)?$", r"\1", channel)
     rate_hz = _number(cells, "rate_hz", "hz", least=100)
 
     def read() -> Recording:
-        recording = read_recording(file, rate_hz, channel or None)
+        recording = read_recording(file, rate_hz, channel or None, unit or usual_unit)
         if len(recording.channels) > 1:
             raise InputError(f"name one channel of {file}: {', '.join(recording.channels)}")
         return recording
 
-    return Record(
+    record = Record(
         lambda: read().samples[0],
-        rate_hz or read().rate_hz,
+        rate_hz or 0,
         fault=cells["fault"],
         severity=cells["severity"],
         bearing_id=cells["bearing_id"],
@@ -75,6 +63,13 @@ def _record(row: Row, folder: Path, place: str) -> Record:
         channel=channel,
         place=place,
     )
+    if file.is_dir():
+        if unit not in ("", "g"):
+            raise InputError(f"the archive is in g, not in {unit}: leave unit empty")
+        return archive_records(file, since, until, record)
+    if since or until:
+        raise InputError(f"since and until choose from a run's folder in the archive, but {file} is a file")
+    return [replace(record, rate_hz=rate_hz or read().rate_hz)]
 
 
 def _located(name: str, folder: Path) -> Path:

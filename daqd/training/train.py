@@ -1,33 +1,26 @@
 """From labelled records to a model."""
 
-from os import PathLike
+from typing import Unpack
 
-from daqd.models.recipe import Method, Preset, Search, make_recipe
+from daqd.models.recipe import Method, Preset
 from daqd.models.trained import Model
-from daqd.training.dataset import Progress, Records, listed, load_dataset, no_progress
+from daqd.training.dataset import Records, TrainingOptions, no_progress, training_set
 
 
 def train(
-    records: Records,
-    method: Method = "hhmm",
-    preset: Preset = "default",
-    *,
-    root: str | PathLike[str] | None = None,
-    features: str | None = None,
-    select: Search | None = None,
-    states: int | None = None,
-    seed: int = 0,
-    progress: Progress = no_progress,
+    records: Records, method: Method = "hhmm", preset: Preset = "default", **options: Unpack[TrainingOptions]
 ) -> Model:
-    """Train on the path of a manifest, or on `Record`s. The options are those of `daqd train`."""
-    recipe = make_recipe(method, preset, features, select, states, seed)
-    dataset = load_dataset(listed(records, root), recipe, progress=progress)
+    """Train on the path of a manifest, or on `Record`s.
+
+    The keywords are the options of `daqd train`: `root`, `unit`, `features`, `select`, `states` and `seed`.
+    """
+    dataset = training_set(records, method, preset, **options)
     classes = {source.condition for source in dataset.sources}
-    steps = progress(classes, "Training classes", len(classes))
+    steps = options.get("progress", no_progress)(classes, "Training classes", len(classes))
     next(steps)
     try:
         return Model.fit(
-            recipe, dataset.rate_hz, dataset.examples, dataset.sources, lambda: next(steps, None)
+            dataset.recipe, dataset.rate_hz, dataset.examples, dataset.sources, lambda: next(steps, None)
         )
     finally:
         list(steps)  # Ends the display before an error is printed.

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.signal import lfilter
 
-from daqd.training.manifest import Record
+from daqd.training.record import Record
 
 RATE_HZ = 8000
 RPM = 1800

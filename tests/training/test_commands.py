@@ -124,3 +124,24 @@ def test_any_row_is_read_or_refused_by_name(tmp_path_factory, cells):
         assert all(record.rate_hz > 0 for record in read_manifest(path))
     except InputError as error:
         assert "fuzzed.csv" in str(error)
+
+
+def test_a_row_without_its_speed_among_rows_with_one_is_pointed_out(daqd, manifest, caplog):
+    manifest.write_text(manifest.read_text().replace(",1800\n", ",\n", 1))
+    assert daqd("train", manifest, "--method", "chmm", "-o", manifest.with_name("m"))[0] == 0
+    assert "line 2 has no rpm, so the model will not hold at other speeds" in caplog.text
+
+
+def test_a_row_s_unit_overrules_the_option(manifest):
+    header, first, *rest = manifest.read_text().splitlines()
+    in_g = [record.signal() for record in read_manifest(manifest)[:2]]
+    manifest.write_text("\n".join([f"{header},unit", f"{first},g", *rest]))
+    own, usual = (record.signal() for record in read_manifest(manifest, unit="m/s2")[:2])
+    assert (own, usual * 9.80665) == (pytest.approx(in_g[0]), pytest.approx(in_g[1], rel=1e-5))
+
+
+def test_the_unit_option_reaches_the_model(daqd, manifest):
+    for name, options in {"a": [], "b": ["--unit", "m/s2"]}.items():
+        daqd("train", manifest, "--method", "chmm", "-o", manifest.with_name(name), *options)
+    in_g, in_si = (load_model(manifest.with_name(name)).familiarity.levels_db[0] for name in "ab")
+    assert in_g - in_si == pytest.approx(19.83, abs=0.01)
