@@ -20,7 +20,8 @@ def move(
 ) -> None:
     """Move a finished run's results and waveforms into a folder that opens on any machine.
 
-    The copy is verified before anything is deleted. The daemon may keep running.
+    The copy is verified before anything is deleted. The daemon may keep running. The run's life stays
+    in `daqd runs`.
 
     \b
     Examples:
@@ -28,6 +29,7 @@ def move(
       daqd report --set state_dir=/media/usb/bearing-16
     """
     from daqd.config.loading import load_settings
+    from daqd.outputs.campaign.measuring import measure
     from daqd.service.client import NotRunningError, ask
     from daqd.storage.move import move_run
 
@@ -36,7 +38,8 @@ def move(
         is_recording = bool(ask(settings.state_dir, "status"))
     except NotRunningError:
         is_recording = False
-    kept = move_run(settings.state_dir, run, folder, unsent or settings.mqtt.host is None, is_recording)
+    with_unsent = unsent or settings.mqtt.host is None
+    kept = move_run(settings.state_dir, run, folder, with_unsent, is_recording, measure)
     print(
         f"Run {run} is now in {folder}. `daqd report --set state_dir={folder.absolute()}` writes its report."
     )

@@ -23,7 +23,9 @@ Line: TypeAlias = Annotated[str, Field(max_length=MAX_TEXT, pattern=r"^\P{C}*$")
 class Request(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
-    command: Literal["status", "ack", "new-run", "capture", "dismiss", "condition", "note", "rescore"]
+    command: Literal[
+        "status", "ack", "new-run", "capture", "dismiss", "condition", "note", "rescore", "details"
+    ]
     trip: bool = False
     text: Line | None = None
     """A name, a reason or a remark."""
@@ -31,6 +33,8 @@ class Request(BaseModel):
     user: Line | None = None
     settings: dict[str, dict[str, float | int]] | None = None
     """For `rescore`, the scoring settings to go on with."""
+    details: dict[str, str | float | None] | None = None
+    """For `details`, what to change in those of the run that `text` names."""
 
 
 def parse_request(request: bytes | dict[str, Any]) -> Request:

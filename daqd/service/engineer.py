@@ -23,6 +23,7 @@ from daqd.service.control import Request
 from daqd.service.runs import time_now
 from daqd.storage.journal import Journal
 from daqd.storage.run import Run
+from daqd.storage.run_files import change_details
 
 MOST_CONDITIONS = 32
 _LEVELS: dict[Stage, Level] = {"degraded": "warning", "failure": "alarm"}
@@ -40,6 +41,8 @@ class Engineer:
     def handle(self, request: Request) -> dict[str, Any]:
         """Returns the messages of the events that the command raised."""
         user, text = request.user or "somebody", (request.text or "").strip()
+        if request.command == "details":
+            return {"messages": change_details(self.settings.state_dir, text, request.details or {})}
         if request.command == "rescore":
             events = self._apply(user, request.settings or {})
         elif not text:

@@ -10,9 +10,9 @@ from daqd.names import checked_name
 from daqd.outcome import Outcome, RunKey
 from daqd.payloads import Event, EventKind, Level
 from daqd.service.client import user_name
-from daqd.storage.database import moved_note
 from daqd.storage.journal import Journal
 from daqd.storage.run import Run, list_runs
+from daqd.storage.run_files import runs_with_files
 
 
 def time_now(journal: Journal, run: RunKey) -> float:
@@ -29,11 +29,10 @@ def event_now(journal: Journal, run: RunKey, kind: EventKind, level: Level, mess
 def unused_name(settings: Settings, journal: Journal, wanted: str | None = None) -> str:
     """`wanted`, or else the time in UTC."""
     runs = [*(run.record for run in list_runs(settings.state_dir)), journal.current_run()]
-    taken = {run.name.lower() for run in runs if run}
+    taken = {name.lower() for name in runs_with_files(settings.state_dir) | {run.name for run in runs if run}}
 
     def is_free(name: str) -> bool:
-        traces = (archive_path(settings) / name, moved_note(settings.state_dir, name))
-        return name.lower() not in taken and not any(path.exists() for path in traces)
+        return name.lower() not in taken and not (archive_path(settings) / name).exists()
 
     if wanted is None:
         stamp = time.strftime("%Y%m%d-%H%M%S", time.gmtime())

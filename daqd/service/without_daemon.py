@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
 from typing import Any
 
 from daqd.config.loading import journal_path
@@ -15,6 +16,7 @@ from daqd.service.latch import Latch
 from daqd.service.runs import begin_run, event_now, unused_name, upgrade_state
 from daqd.storage.journal import Journal
 from daqd.storage.run import Run
+from daqd.storage.run_files import change_details
 
 
 def begin_run_without_daemon(settings: Settings, wanted: str | None) -> dict[str, str | None]:
@@ -60,13 +62,24 @@ def release_without_daemon(settings: Settings) -> str | None:
     return reason
 
 
+def change_details_without_daemon(state_dir: Path, run: str, changes: dict[str, Any]) -> list[str]:
+    state_dir = Run.open(state_dir).state_dir
+    with _folder(state_dir, "runs"):
+        return change_details(state_dir, run, changes)
+
+
 @contextmanager
 def _journal(settings: Settings, command: str) -> Iterator[Journal]:
-    with suppress(OSError, KeyError):
-        if settings.state_dir.stat().st_uid != os.geteuid():  # Our files would shut the daemon out.
-            owner = settings.state_dir.owner()
-            raise UnavailableError(
-                f"the daemon is not running. Start it, or use `sudo -u {owner} daqd {command}`"
-            )
-    with hold_folder(settings.state_dir), Journal(journal_path(settings)) as journal:
+    with _folder(settings.state_dir, command), Journal(journal_path(settings)) as journal:
         yield journal
+
+
+@contextmanager
+def _folder(state_dir: Path, command: str) -> Iterator[None]:
+    with suppress(OSError, KeyError):
+        if state_dir.stat().st_uid != os.geteuid():  # Our files would shut the daemon out.
+            raise UnavailableError(
+                f"the daemon is not running. Start it, or use `sudo -u {state_dir.owner()} daqd {command}`"
+            )
+    with hold_folder(state_dir):
+        yield

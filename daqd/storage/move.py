@@ -9,7 +9,7 @@ import os
 import shutil
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from itertools import zip_longest
 from pathlib import Path
@@ -32,6 +32,7 @@ from daqd.storage.durable import has_room, replacing, sync, write_atomically
 from daqd.storage.migrations import migrate
 from daqd.storage.pages import PAGE_BYTES
 from daqd.storage.run import Run, list_runs, row_from_messages
+from daqd.storage.run_files import Details, MeasuredLife
 
 _ROW_KEYS = {
     "messages": "seq, number",
@@ -50,11 +51,19 @@ _QUICK_VACUUM_BYTES = 10_000_000
 """A journal of this size is rewritten well within the second that a daemon's commit waits."""
 
 
-def move_run(state_dir: Path, name: str, folder: Path, with_unsent: bool, is_recording: bool) -> int:
+def move_run(
+    state_dir: Path,
+    name: str,
+    folder: Path,
+    with_unsent: bool,
+    is_recording: bool,
+    measure: Callable[[Run], MeasuredLife],
+) -> int:
     """Returns the bytes that stay in the journal's file as free pages, for later results to fill.
 
     `with_unsent` allows a run with messages that no broker has accepted.
     `is_recording` says that a daemon is running.
+    `measure` gives the figures that stay behind with the run's details, so that its campaign keeps its life.
     """
     path, note = state_dir / JOURNAL_FILE, moved_note(state_dir, checked_name(name))
     folder = folder.resolve()
@@ -67,6 +76,10 @@ def move_run(state_dir: Path, name: str, folder: Path, with_unsent: bool, is_rec
             _check_movable(run, with_unsent)
             _claim(folder, run)
             _copy_rows(run, folder / JOURNAL_FILE)
+            measure(run).store(state_dir, name)
+            if (details := Details.path(state_dir, name)).exists():
+                _make_folder(Details.path(folder, name).parent)
+                _copy_file(details, Details.path(folder, name))
             _move_waveforms(run.waveform_folder, folder / ARCHIVE_FOLDER / name)
             note.parent.mkdir(exist_ok=True)
             write_atomically(note, f"{folder}\n".encode())

@@ -8,6 +8,7 @@ import pytest
 
 from daqd.errors import ConfigError, DaqdError, InputError
 from daqd.outcome import RunKey
+from daqd.outputs.campaign.measuring import measure
 from daqd.storage import move
 from daqd.storage.journal import Journal
 from daqd.storage.move import move_run
@@ -31,7 +32,7 @@ def state(tmp_path):
 
 
 def moving(state, folder, name="first", with_unsent=False):
-    return move_run(state, name, folder, with_unsent, is_recording=True)
+    return move_run(state, name, folder, with_unsent, is_recording=True, measure=measure)
 
 
 def waveforms_in(folder):
