@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TextIO
 
+from daqd.cli.terminal import table
 from daqd.config.settings import Settings
 from daqd.outcome import Outcome
 from daqd.outputs.process_trends import ProcessTrends
-from daqd.outputs.report.conclusion import sentence
-from daqd.outputs.report.story import Story, stories
+from daqd.outputs.summary import ChannelSummary, RunSummary, wording
+from daqd.outputs.summary import summarise as summarise_run
 from daqd.outputs.words import counted
 from daqd.payloads import Event
 from daqd.service.replay import Replay
@@ -26,20 +27,19 @@ def summarise(
     """The outcomes pass through a temporary journal, so that a replay is told exactly as a live run is."""
     with tempfile.TemporaryDirectory(prefix="daqd-") as folder:
         stored = replay.store(outcomes, Path(folder))
-        events = stored.events()
-        channels = stories(stored, events)
+        summary = summarise_run(stored)
         width = min(shutil.get_terminal_size().columns, 110)
-        print(textwrap.fill(sentence(stored.record, channels, events), width), file=out)
+        print(textwrap.fill(wording.conclusion(summary), width), file=out)
         print(
             f"\n{counted(stored.record.snapshots, 'snapshot')} at {replay.life.stream.rate_hz:,g} Hz",
             file=out,
         )
         print(
-            *_table(channels),
+            *_table(summary),
             *_process_lines(stored),
             "",
-            *_event_lines(events, width),
-            *_advice(channels, replay.settings),
+            *_event_lines(summary.events, width),
+            *_advice(summary.channels, replay.settings),
             sep="\n",
             file=out,
         )
@@ -50,15 +50,18 @@ def summarise(
             print(f"The report is in {report}.", file=out)
 
 
-def _table(channels: list[Story]) -> Iterator[str]:
-    rows = [("sensor", "last stage", "warned at", "failure at", "part")]
-    for story in channels:
-        warned, failed = story.warned[0] if story.warned else None, story.failure
-        snapshots = (str(row.seq) if row else "-" for row in (warned, failed))
-        rows.append((story.channel, story.stage, *snapshots, story.fault or "-"))  # type: ignore[arg-type]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+def _table(summary: RunSummary) -> list[str]:
+    rows = [
+        (
+            channel.name,
+            channel.stage,
+            *(str(at.seq) if at else "-" for at in (channel.first_warning, channel.first_failure)),
+            channel.fault or "-",
+            wording.sensor_faults(channel) or "-",
+        )
+        for channel in summary.channels
+    ]
+    return table(("sensor", "last stage", "warned at", "failure at", "part", "sensor faults"), rows)
 
 
 def _process_lines(run: Run) -> Iterator[str]:
@@ -82,13 +85,15 @@ def _event_lines(events: list[Event], width: int) -> Iterator[str]:
         yield f"{counted(len(left_out), 'more event')}: see them with --report."
 
 
-def _advice(channels: list[Story], settings: Settings) -> Iterator[str]:
-    if not any(story.judged for story in channels) and channels[0].latest.machine == "stopped":
+def _advice(channels: list[ChannelSummary], settings: Settings) -> Iterator[str]:
+    if not any(channel.judged for channel in channels) and channels[0].latest.machine == "stopped":
         yield (
             f"Every RMS is below {settings.machine.stopped_g:g} g, as on a standing machine. "
             "If it was running, check the unit or add --set machine.stopped_g=0."
         )
-    if any(story.stage == "learning" for story in channels):
+    if any(channel.stage == "learning" for channel in channels):
         yield f"The life is shorter than its baseline of {settings.baseline.snapshots}: set --baseline lower."
-    if any(story.warned for story in channels) and not (settings.machine.bearing or settings.diagnosis.model):
+    if any(channel.warning for channel in channels) and not (
+        settings.machine.bearing or settings.diagnosis.model
+    ):
         yield "To name the damaged part, add --rpm and --bearing."

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,11 +17,16 @@ from daqd.config.settings import Settings
 from daqd.errors import DaqdError
 from daqd.models.classifier import Classifier
 from daqd.monitor.criteria import Criteria
+from daqd.monitor.events import make_event
 from daqd.monitor.monitor import Monitor
+from daqd.monitor.scoring_settings import differences, scoring_values
+from daqd.monitor.state import RUN_KEY, RunState
+from daqd.monitor.stored import load
 from daqd.outcome import Outcome, RunKey
 from daqd.outputs.latest import current_results, missing_results
 from daqd.outputs.words import duration
 from daqd.payloads import Result
+from daqd.service.client import user_name
 from daqd.service.memory import return_free_memory
 from daqd.service.trip import Trip
 from daqd.signals import Block, Gap, Snapshot, Stream
@@ -142,7 +147,13 @@ class Scorer:
         state = self._journal.state(self._run)
         monitor = Monitor(settings, self._run, stream, state, self._model, lost=self._lost)
         own_time = None if self._reader.source.live else position.end_time
-        self._record(self._run, monitor.notices(own_time or time.time()))
+        now = own_time or time.time()
+        self._record(self._run, monitor.notices(now))
+        if lapsed := _lapsed_settings(settings, state):
+            event = make_event(
+                self._run, monitor.position[0], now, "settings_changed", user=user_name(), text=lapsed
+            )
+            self._record(self._run, Outcome(events=(event,)))
         cutter = Cutter(stream, settings.snapshot.interval_s, self._reader.source.live, position.end_time)
         return _Opened(stream, cutter, monitor, Archive(archive_path(settings), settings, self._run, stream))
 
@@ -192,3 +203,15 @@ class Scorer:
     def _record_archive_events(self, archive: Archive) -> None:
         if events := archive.drain_events():
             self._record(self._run, Outcome(events=tuple(events)))
+
+
+def _lapsed_settings(settings: Settings, state: Mapping[str, bytes]) -> str:
+    """How the values of `daqd rescore --apply` change, if other scoring settings now end them."""
+    run_state, now = load(RunState, state.get(RUN_KEY)), scoring_values(settings)
+    if not (run_state and (applied := run_state.applied)) or applied.configured == now:
+        return ""
+    overruled = {
+        section: {key: value for key, value in values.items() if value != applied.configured[section][key]}
+        for section, values in applied.applied.items()
+    }
+    return "; ".join(differences(overruled, now))

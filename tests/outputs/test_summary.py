@@ -236,7 +236,7 @@ def test_a_sensor_that_was_open_for_a_while_is_mentioned(summarised):
     assert "sensor y could not be judged for part of the 2.0 h (open circuit for 50 min)" in conclusion(
         summary
     )
-    assert summary.channel("y").sensor_faults == [("open", 30, 79, START + 1800, 3000)]
+    assert summary.channel("y").sensor_faults == [("open", 30, 79, START + 1800, START + 4800, 3000)]
     assert (summary.channel("y").unobserved_s, summary.unobserved_s) == (3000, 0)
 
 

@@ -19,6 +19,7 @@ from daqd.outputs import words
 from daqd.outputs.destination import REPORT, replacing_file
 
 WIDTH_INCHES = 9.0
+PHONE_WIDTH_INCHES = 4.4
 _STYLE: dict[Any, Any] = {
     "axes.edgecolor": "#9aa3ad",
     "axes.formatter.useoffset": False,
@@ -60,6 +61,21 @@ def embedded(figure: Figure) -> str:
     return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
 
 
+def embedded_twice(figure: Figure, stack: bool = False) -> dict[str, str]:
+    """The figure as it is and as wide as a phone, for the macro `picture` of base.html.
+
+    `stack` puts panels that stand side by side below each other on the phone.
+    """
+    wide = embedded(figure)
+    figure.set_figwidth(PHONE_WIDTH_INCHES)
+    if stack:
+        figure.set_figheight(0.8 * len(figure.axes) * figure.get_figheight())
+        rows = figure.add_gridspec(len(figure.axes))
+        for row, axes in enumerate(figure.axes):
+            axes.set_subplotspec(rows[row])
+    return {"wide": wide, "narrow": embedded(figure)}
+
+
 def write_document(path: Path, template: str, settings: Mapping[str, object], **content: object) -> None:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
@@ -89,4 +105,8 @@ def _flat(value: object, key: str = "") -> Iterator[tuple[str, str]]:
         for name, item in value.items():
             yield from _flat(item, f"{key}.{name}".lstrip("."))
     elif value not in (None, []):
-        yield key, ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+        yield key, ", ".join(map(_as_typed, value if isinstance(value, list) else [value]))
+
+
+def _as_typed(value: object) -> str:
+    return str(value).lower().removesuffix(".0") if isinstance(value, bool | float) else str(value)

@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from daqd.diagnosis.envelope_spectrum import envelope_spectrum
 from daqd.diagnosis.finding import Finding
 from daqd.names import plain_name
 from daqd.outputs.report.document import embedded, plot_style, write_document
 from daqd.outputs.report.signal_plots import components_figure, signal_figure, singular_spectra_figure
-from daqd.outputs.traces import defect_lines, is_plottable, wide_band
+from daqd.outputs.traces import is_plottable
 from daqd.outputs.words import a_fault, as_clause, capital, counted, is_named, listed
 from daqd.signals import Floats
 
@@ -35,9 +36,11 @@ def write_diagnosis_report(
     figures, aids = [], None
     with plot_style():
         for _, _, signal, rate_hz, finding in examined:
-            lines_hz = defect_lines(finding.rpm or settings.get("rpm"), settings.get("bearing"))
-            band = finding.band or wide_band(rate_hz)
-            figure = is_plottable(signal) and signal_figure(signal, rate_hz, band, lines_hz)
+            machine = (finding.rpm or settings.get("rpm"), settings.get("bearing"))
+            envelope = is_plottable(signal) and envelope_spectrum(
+                signal, rate_hz, *machine, band=finding.band
+            )
+            figure = envelope and signal_figure(signal, rate_hz, envelope, part=finding.fault)
             figures.append(embedded(figure) if figure else None)
         compared = [(n, each) for n, each in enumerate(examined, 1) if is_plottable(each.signal)][:COMPARED]
         if features and compared:

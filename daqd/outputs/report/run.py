@@ -1,13 +1,20 @@
 """The report of one run."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from daqd.outputs.process_trends import ProcessTrends
-from daqd.outputs.report.conclusion import remarks, sentence, when
-from daqd.outputs.report.document import embedded, plot_style, write_document
-from daqd.outputs.report.life_plots import channel_figure, process_figure, trends_figure
+from daqd.outputs.report.document import embedded, embedded_twice, plot_style, write_document
+from daqd.outputs.report.examples import Example, Waveforms, choose_examples
+from daqd.outputs.report.life_plots import (
+    CHANNEL_COLOURS,
+    MARK_COLOURS,
+    OTHER_COLOUR,
+    PLOTTED,
+    process_figure,
+    trends_figure,
+)
+from daqd.outputs.report.settings import changes, final_settings
 from daqd.outputs.report.signal_plots import (
     components_figure,
     condition_colour,
@@ -15,133 +22,113 @@ from daqd.outputs.report.signal_plots import (
     signal_figure,
     singular_spectra_figure,
 )
-from daqd.outputs.report.story import Row, Story, leading, stories
-from daqd.outputs.traces import defect_lines, impact_band, is_plottable
-from daqd.outputs.trends import Trends
-from daqd.payloads import Result, Stage
-from daqd.signals import Floats, Snapshot, Stream
+from daqd.outputs.report.spectra_plots import spectra_figure
+from daqd.outputs.summary import ChannelSummary, RunSummary, State, summarise, wording
+from daqd.outputs.trends import FEATURES, Mark, Trends
 from daqd.storage.run import Run
-
-Waveforms = Callable[[int], tuple[Stream, Snapshot] | None]
-
-_SECTIONS = {
-    "ni": ("rate_hz", "channels", "ni", "snapshot", "trip"),
-    "simulated": ("rate_hz", "channels", "simulator", "snapshot", "trip"),
-    "replay": ("replay",),
-}
-_ANALYSIS_SECTIONS = ("machine", "baseline", "stages", "diagnosis")
-"""Only settings that shape the results are printed, so a report can be passed on: it names no broker."""
-
-
-class Example(NamedTuple):
-    """One waveform that stands for a condition."""
-
-    name: str
-    row: Row
-    result: Result
-    signal: Floats
-    rate_hz: float
-
-    @property
-    def rpm(self) -> float | None:
-        return self.result.rpm or self.result.point_rpm
 
 
 def write_run_report(path: Path, run: Run, waveform: Waveforms, features: bool = False) -> str:
-    """Returns the conclusion.
-
-    `waveform(seq)` gives a snapshot's samples, if they were kept. `features` adds the aids to choosing them.
-    """
-    record, events = run.record, run.events()
-    channels = stories(run, events)
-    settings = run.settings
-    lead = leading(channels) or max(channels, key=lambda story: len(story.judged), default=None)
-    trends, process = Trends(run), ProcessTrends(run)
-    for each in (trends, process):
-        each.extend(record.snapshots)
-    figures: dict[str, Any] = {"trends": None, "process": None, "channels": [], "examples": []}
-    aids = rate_hz = None
-    if lead and len(trends.axis()):
-        examples = _examples(run, lead, waveform)
-        with plot_style():
-            if trends.axis()[-1] > trends.axis()[0]:
-                figures["trends"] = embedded(trends_figure(trends, trends.marks(events), lead.channel))
-                if process.channels:
-                    figures["process"] = embedded(process_figure(trends, process, trends.marks(events)))
-            for story in channels:
-                spectra = run.spectra(story.channel)
-                rate_hz = 2 * spectra.top_hz[-1] if spectra.top_hz else rate_hz
-                if figure := channel_figure(story, spectra):
-                    figures["channels"].append((story.channel, embedded(figure)))
-            figures["examples"] = _drawn(examples, _bearing(settings, lead.channel))
-            if features and examples:
-                aids = {
-                    "spectra": embedded(singular_spectra_figure({e.name: e.signal for e in examples})),
-                    "components": [
-                        (e.name, embedded(components_figure(e.signal, e.rate_hz))) for e in examples
-                    ],
-                }
-    conclusion = sentence(record, channels, events)
+    """Returns the conclusion. `features` adds the aids to choosing singular features."""
+    summary, settings = summarise(run), final_settings(run)
+    figures: dict[str, Any] = {"trends": None, "process": None, "spectra": [], "examples": []}
+    process, lead, examples = ProcessTrends(run), _shown_channel(summary), []
+    with plot_style():
+        if lead and summary.end:
+            process.extend(summary.end.seq + 1)
+            examples = choose_examples(run, summary, lead, waveform)
+            figures |= _life_figures(run, summary, lead, process, summary.end.seq + 1)
+            figures["examples"] = _example_figures(summary, examples)
+        aids = _aids(examples) if features and examples else None
+    first = summary.start and summary.channels and run.result(summary.channels[0].name, summary.start.seq)
+    conclusion = wording.conclusion(summary)
     write_document(
         path,
         "run.html",
-        {key: settings.get(key) for key in (*_SECTIONS[record.source], *_ANALYSIS_SECTIONS)},
-        run=record,
+        settings,
+        run=summary.record,
+        summary=summary,
+        wording=wording,
         conclusion=conclusion,
-        remarks=remarks(channels, events),
-        channels=channels,
-        process=process.channels,
+        tone=_tone(summary),
         lead=lead,
-        tone=_tone(channels),
-        rate_hz=rate_hz,
-        times=trends.axis(),
-        when=when,
+        process=process.channels,
+        rate_hz=examples[-1].rate_hz if examples else None,
         figures=figures,
         features=features,
         aids=aids,
-        gaps=[event for event in events if event.kind == "gap"],
-        events=[event for event in events if event.kind != "gap"],
+        changes=[(event, each) for event in summary.events if (each := changes(event, settings))],
+        began_in_format_1=bool(first and first.condition is None),
     )
     return conclusion
 
 
-def _bearing(settings: dict[str, Any], name: str) -> str | None:
-    """The first that this channel hears."""
-    own = [channel.get("bearing") for channel in settings.get("channels", ()) if channel["name"] == name]
-    bearing: str | None = own[0][0] if any(own) else settings.get("machine", {}).get("bearing")
-    return bearing
+def _shown_channel(summary: RunSummary) -> ChannelSummary | None:
+    """The one whose features and waveforms are drawn."""
+    tripped = summary.channel(summary.trip.channel) if summary.trip else None
+    return summary.lead or tripped or max(summary.channels, key=lambda each: each.judged, default=None)
 
 
-def _tone(channels: list[Story]) -> Stage:
-    """The colour of the conclusion: green only if every sensor is normal and none names a part."""
-    stages = {"degraded" if story.fault and not story.warned else story.stage for story in channels}
-    gravity: tuple[Stage, ...] = ("failure", "degraded", "unknown", "learning", "normal")
-    return min(stages, key=gravity.index, default="unknown")
+def _tone(summary: RunSummary) -> State:
+    """The colour of the conclusion: green only if every sensor is normal and has seldom been faulty."""
+    state, most_s = summary.worst.state, wording.NOTABLE_SHARE * summary.elapsed_s
+    was_blind = any(channel.sensor_fault_s > most_s for channel in summary.channels)
+    return "sensor_fault" if state == "normal" and was_blind else state
 
 
-def _examples(run: Run, story: Story, waveform: Waveforms) -> list[Example]:
-    """For each condition, the first of its snapshots whose waveform is still there."""
-    examples = []
-    for name, rows in story.conditions(count=64).items():
-        for row in rows:
-            kept = waveform(row.seq)
-            if kept is None or story.channel not in kept[0].channels:
-                continue
-            signal = kept[1].samples[kept[0].channels.index(story.channel)]
-            if is_plottable(signal) and (result := run.result(story.channel, row.seq)):
-                examples.append(Example(name, row, result, signal, kept[0].rate_hz))
-                break
-    return examples
+def _life_figures(
+    run: Run, summary: RunSummary, lead: ChannelSummary, process: ProcessTrends, end_seq: int
+) -> dict[str, Any]:
+    trends, features = Trends(run, columns=PLOTTED), Trends(run, columns=FEATURES, only_channel=lead.name)
+    for each in (trends, features):
+        each.extend(end_seq)
+    times = trends.axis()
+    figures: dict[str, Any] = {}
+    ranked = [lead, *(channel for channel in summary.worst_first if channel is not lead)]
+    if times[-1] > times[0]:
+        are_few = len(ranked) <= len(CHANNEL_COLOURS)
+        coloured = [c for c in ranked if are_few or c is lead or c.state not in ("normal", "learning")]
+        colours = {channel.name: colour for channel, colour in zip(coloured, CHANNEL_COLOURS, strict=False)}
+        marks = _marks(summary, trends)
+        figures["trends"] = embedded_twice(trends_figure(trends, features, colours, marks)) | {
+            "colours": colours,
+            "other_colour": OTHER_COLOUR,
+            "marks": {kind: hue for kind, hue in MARK_COLOURS.items() if any(m.kind == kind for m in marks)},
+        }
+        if process.channels:
+            figures["process"] = embedded_twice(process_figure(trends, process, marks))
+    drawn = ((channel, spectra_figure(run, channel, times)) for channel in ranked)
+    return figures | {"spectra": [(channel, embedded(figure)) for channel, figure in drawn if figure]}
 
 
-def _drawn(examples: list[Example], bearing: str | None) -> list[tuple[Example, str]]:
-    """The baseline is demodulated in the band of the example after it, and shares its scales."""
+def _marks(summary: RunSummary, trends: Trends) -> list[Mark]:
+    """Only changes of stage and trips get a line, so that stops and further evidence do not bury them."""
+    inherited = summary.inherited_trip
+    events = [
+        event
+        for event in summary.events
+        if event.kind in ("gap", "stage", "trip") and event.code != "new_evidence"
+        if not (inherited and event.time.timestamp() == inherited.at.time)
+    ]
+    faults = {(fault.time, fault.end_time) for each in summary.channels for fault in each.sensor_faults}
+    return [*trends.marks(events), *(Mark("sensor", *times) for times in sorted(faults))]
+
+
+def _example_figures(summary: RunSummary, examples: list[Example]) -> list[tuple[Example, dict[str, str]]]:
+    """All share their scales, so that noise does not look as tall as a fault's lines."""
+    part = next((each.fault for each in summary.worst_first if each.fault), summary.worst.fault)
     figures = []
     for example in examples:
-        after = examples[:2][-1]
-        guide = after if example.name == "baseline" and example.rate_hz == after.rate_hz else example
-        band = impact_band(guide.signal, guide.rate_hz, guide.rpm, bearing)
-        lines_hz, colour = defect_lines(example.rpm, bearing), condition_colour(example.name)
-        figures.append(signal_figure(example.signal, example.rate_hz, band, lines_hz, colour))
-    share_scales(figures[:2])
-    return list(zip(examples, map(embedded, figures), strict=True))
+        channel = summary.channel(example.channel)
+        own = channel.fault if channel and channel.fault else part
+        colour = condition_colour(example.name)
+        figures.append(signal_figure(example.signal, example.rate_hz, example.envelope, colour, own))
+    share_scales(figures)
+    return [(e, embedded_twice(figure, stack=True)) for e, figure in zip(examples, figures, strict=True)]
+
+
+def _aids(examples: list[Example]) -> dict[str, Any]:
+    return {
+        "spectra": embedded(singular_spectra_figure({each.name: each.signal for each in examples})),
+        "components": [(e.name, embedded(components_figure(e.signal, e.rate_hz))) for e in examples],
+    }

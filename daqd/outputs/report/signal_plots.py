@@ -10,19 +10,22 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from daqd.dsp.envelope import Band
+from daqd.diagnosis.envelope_spectrum import EnvelopeSpectrum
 from daqd.dsp.spectrum import spectrum
 from daqd.dsp.ssa import component_correlation, reconstruct, singular_features
 from daqd.outputs.report.document import new_figure
-from daqd.outputs.traces import envelope_trace, spectrum_trace, waveform_trace
+from daqd.outputs.traces import spectrum_trace, thinned, waveform_trace
 from daqd.signals import Floats
 
 WINDOW = 10
 FRAME = 1024
+TURNS = 5
+UNKNOWN_SPEED_S = 0.1
+"""A waveform is drawn for that many turns of the shaft or, without a speed, for this long."""
 _INK = "#2b4a6f"
 _PART_COLOURS = {"outer": "#d9702b", "inner": "#8a4fbf", "ball": "#7f9a12", "cage": "#159a86"}
 _CONDITION_COLOURS = {"baseline": "#1f6fb4", "first warning": "#dd9410", "latest, failure": "#c62f37"}
-_CONDITION_COLOURS |= {"latest, degraded": "#a3540c"}
+_CONDITION_COLOURS |= {"latest, degraded": "#a3540c", "at the trip": "#8f1d25", "clipping": "#8f1d25"}
 
 
 def condition_colour(name: str) -> str:
@@ -30,36 +33,61 @@ def condition_colour(name: str) -> str:
 
 
 def signal_figure(
-    signal: Floats,
-    rate_hz: float,
-    band: Band,
-    lines_hz: Mapping[str, float],
-    colour: str = _INK,
+    signal: Floats, rate_hz: float, envelope: EnvelopeSpectrum, colour: str = _INK, part: str | None = None
 ) -> Figure:
-    """The waveform, the spectrum with the demodulated band, and its envelope with the defect lines."""
-    figure, transform = new_figure(2.1), spectrum(signal, rate_hz)
-    waveform, density, envelope = figure.subplots(1, 3, width_ratios=(3, 3, 5))
-    waveform.plot(*waveform_trace(signal, rate_hz), color=colour, linewidth=0.4)
-    waveform.set(title="Waveform, g", xlabel="s", xlim=(0, len(signal) / rate_hz))
-    hz, level_db = spectrum_trace(transform)
+    """The waveform, the spectrum with the demodulated band, and its envelope with the defect lines.
+
+    The lines of `part` stand out from the others.
+    """
+    figure, band = new_figure(2.1), envelope.band
+    waveform, density, lines = figure.subplots(1, 3, width_ratios=(3.6, 2.8, 5))
+    _draw_waveform(waveform, signal, rate_hz, envelope.shaft_hz, colour)
+    hz, level_db = spectrum_trace(spectrum(signal, rate_hz))
     density.plot(hz / 1000, level_db, color=colour, linewidth=0.6)
     density.set(title="Spectrum, dB re 1 g²/Hz", xlabel="kHz", xlim=(0, rate_hz / 2000))
     density.axvspan(band.low_hz / 1000, band.high_hz / 1000, color="#f3eedd", zorder=0)
-    trace = envelope_trace(transform, band, lines_hz)
-    envelope.plot(*trace, color=colour, linewidth=0.6, zorder=3)
-    top = 1.35 * max(float(trace.y.max()), 1e-6)
-    envelope.set(title="Envelope spectrum, %", xlabel="Hz", xlim=(0, trace.x[-1]), ylim=(0, top))
-    envelope.grid(False)
-    for part, line_hz in lines_hz.items():
-        harmonics = line_hz * np.arange(1, 2 if part == "cage" else 4)
-        style = {"color": _PART_COLOURS.get(part), "linestyle": (0, (3, 2)), "linewidth": 0.8}
-        label = f"{part} {line_hz:.1f}"
-        envelope.vlines(harmonics, 0, 0.86, transform=envelope.get_xaxis_transform(), label=label, **style)
-    if lines_hz:
-        envelope.legend(
-            ncols=4, fontsize=7, mode="expand", handlelength=1.2, handletextpad=0.3, borderaxespad=0
-        )
+    _draw_envelope(lines, envelope, colour, part)
     return figure
+
+
+def _draw_waveform(axes: Axes, signal: Floats, rate_hz: float, shaft_hz: float | None, colour: str) -> None:
+    """A few turns of the shaft around the highest peak, since more would merge into a block."""
+    length = min(max(round(rate_hz * (TURNS / shaft_hz if shaft_hz else UNKNOWN_SPEED_S)), 256), len(signal))
+    peak = int(np.abs(signal - signal.mean()).argmax())
+    first = min(max(peak - length // 2, 0), len(signal) - length)
+    seconds, values = waveform_trace(signal[first : first + length], rate_hz)
+    axes.plot(1000 * seconds, values, color=colour, linewidth=0.4)
+    label = (
+        "ms" if length == len(signal) else f"ms from {first / rate_hz:.2f} s of {len(signal) / rate_hz:.3g} s"
+    )
+    title = "Waveform, g" if length == len(signal) else "Waveform at its peak, g"
+    axes.set(title=title, xlabel=label, xlim=(0, 1000 * length / rate_hz))
+
+
+def _draw_envelope(axes: Axes, envelope: EnvelopeSpectrum, colour: str, part: str | None) -> None:
+    """Up to past the third harmonic of the highest rate."""
+    shown = max(2, int(np.searchsorted(envelope.hz, 3.3 * max(envelope.rates_hz.values(), default=300))))
+    trace = thinned(100 * envelope.depth[:shown], float(envelope.hz[1]))
+    axes.plot(*trace, color=colour, linewidth=0.7, zorder=3)
+    top = 1.35 * max(float(trace.y.max()), 1e-6)
+    axes.set(title="Envelope spectrum, %", xlabel="Hz", xlim=(0, trace.x[-1]), ylim=(0, top))
+    axes.grid(False)
+    for name, rate_hz in envelope.rates_hz.items():
+        harmonics = rate_hz * np.arange(1, 2 if name == "cage" != part else 4)
+        is_faint = part in envelope.rates_hz and name != part
+        axes.vlines(
+            harmonics,
+            0,
+            0.86,
+            _PART_COLOURS.get(name),
+            "dashed",
+            label=f"{name} {rate_hz:.1f}",
+            transform=axes.get_xaxis_transform(),
+            linewidth=0.8,
+            alpha=0.35 if is_faint else 1,
+        )
+    if envelope.rates_hz:
+        axes.legend(ncols=4, fontsize=7, mode="expand", handlelength=1.2, handletextpad=0.3, borderaxespad=0)
 
 
 def share_scales(figures: Sequence[Figure]) -> None:
@@ -82,7 +110,7 @@ def singular_spectra_figure(signals: Mapping[str, Floats]) -> Figure:
             axes.semilogy(numbers, middle, "o-", markersize=2.5, color=colour, label=name)
             axes.fill_between(numbers, low, high, color=colour, alpha=0.18, linewidth=0)
         ticks = numbers if window <= 10 else [1, *numbers[4::5]]
-        axes.set(title=f"L = {window}", xlabel="singular feature", xticks=ticks, xlim=(0.5, window + 0.5))
+        axes.set(title=f"L = {window}", xlabel="singular value", xticks=ticks, xlim=(0.5, window + 0.5))
     figure.axes[0].set_ylabel("g")
     figure.legend(handles=figure.axes[0].lines, loc="outside lower center", ncols=3)
     return figure

@@ -58,7 +58,9 @@ class SensorFault(NamedTuple):
     first_seq: int
     last_seq: int
     time: float
+    end_time: float
     duration_s: float
+    """Without any gap that lies within it."""
 
 
 class Trip(NamedTuple):

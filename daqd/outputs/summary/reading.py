@@ -28,6 +28,8 @@ LEAST_NAMINGS = 3
 """A part counts once it is named in this many snapshots, and in more than all other parts together."""
 RESUMED_AFTER = 3
 """A run has outlived a trip once a snapshot this long after its release has been judged."""
+LONGEST_LAG = 1000
+"""Snapshots by which the scoring may be behind the trip's limits, which is more than the ring holds."""
 TRIP_ADVICE = ". Only `daqd ack --trip` releases it."
 
 _STAGES = {code: stage for stage, code in STAGE_CODES.items()}
@@ -93,13 +95,7 @@ class _Reading:
             part = self._part(name, warning.raised.seq, latest.seq, warning.snapshots)
         else:
             part = self._part_without_warning(name, events, latest.seq, count)
-        faults = [
-            SensorFault(
-                s.sensor, s.first_seq, s.last_seq, s.time, self._timeline.duration_s(s.first_seq, s.last_seq)
-            )
-            for s in stretches
-            if s.sensor != "ok"
-        ]
+        faults = list(self._sensor_faults(latest, stretches))
         present = _present_fault(latest, faults, last_seq)
         return ChannelSummary(
             latest=latest,
@@ -115,6 +111,14 @@ class _Reading:
             unobserved_s=self._timeline.gap_s + sum(fault.duration_s for fault in faults),
             is_removed=self._end is not None and latest.seq < self._end.seq,
         )
+
+    def _sensor_faults(self, latest: Result, stretches: list[Stretch]) -> Iterator[SensorFault]:
+        timeline = self._timeline
+        ends = [*(stretch.time for stretch in stretches[1:]), latest.time.timestamp() + timeline.period_s]
+        for stretch, end_time in zip(stretches, ends, strict=False):
+            if stretch.sensor != "ok":
+                seqs = stretch.first_seq, stretch.last_seq
+                yield SensorFault(stretch.sensor, *seqs, stretch.time, end_time, timeline.duration_s(*seqs))
 
     def _warning(self, name: str, stages: list[Stretch], events: list[Event]) -> StandingWarning | None:
         warned = list(takewhile(lambda stretch: stretch.stage_code >= _WARNED, reversed(stages)))[::-1]
@@ -155,16 +159,25 @@ class _Reading:
             # The reminder of an earlier run's trip names no sensor and no limit, and precedes every snapshot.
             is_own = bool(number or alarm.seq or alarm.channel or alarm.code)
             name = alarm.channel if alarm.channel in self._stretches else None
+            seq = self._snapshot_of(alarm) if is_own else alarm.seq
             trip = Trip(
-                self._moment(name, alarm.seq, alarm.time.timestamp()),
+                self._moment(name, seq, alarm.time.timestamp()),
                 alarm.channel,
                 alarm.code,
                 alarm.message.split(": ", 1)[-1].removesuffix(TRIP_ADVICE),
                 released=release is not None,
                 resumed=release is not None and self._judged_seq >= release.seq + RESUMED_AFTER,
-                fault=self._envelope_fault(name, alarm.seq) if name else None,
+                fault=self._envelope_fault(name, seq) if name else None,
             )
             yield trip, is_own
+
+    def _snapshot_of(self, trip: Event) -> int:
+        """The one that holds a trip's samples. The event's `seq` is earlier if the scoring lagged behind."""
+        if not self._end:
+            return trip.seq
+        trend = self._run.trend(self._end.channel, ("seq", "time"), trip.seq, trip.seq + LONGEST_LAG)
+        begun = takewhile(lambda row: row[1] <= trip.time.timestamp(), zip(*trend.values(), strict=True))
+        return max((int(seq) for seq, _ in begun), default=trip.seq)
 
     def _envelope_fault(self, name: str, seq: int) -> str | None:
         judged = [s for s in self._stretches[name] if s.stage_code >= 0 and s.first_seq <= seq]

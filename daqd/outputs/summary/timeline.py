@@ -28,11 +28,11 @@ class Timeline:
         bare = [times[seq] - jumped_s[bisect_right(jumps, seq, key=lambda j: j[0])] for seq in self._seqs]
         self._recorded_s = [0.0, *accumulate(max(after - before, 0) for before, after in pairwise(bare))]
         periods = self._seqs[-1] - self._seqs[0] if times else 0
-        self._period_s = self._recorded_s[-1] / periods if periods else 0.0
+        self.period_s = self._recorded_s[-1] / periods if periods else 0.0
 
     @property
     def recorded_s(self) -> float:
-        return self._recorded_s[-1] + self._period_s
+        return self._recorded_s[-1] + self.period_s
 
     def duration_s(self, first_seq: int, last_seq: int) -> float:
         return max(self._start_s(last_seq + 1) - self._start_s(first_seq), 0)
@@ -51,4 +51,4 @@ class Timeline:
     def _start_s(self, seq: int) -> float:
         """Where the snapshot's own time is not at hand, it is counted on from the last that is."""
         known = bisect_right(self._seqs, seq) - 1
-        return self._recorded_s[known] + (seq - self._seqs[known]) * self._period_s
+        return self._recorded_s[known] + (seq - self._seqs[known]) * self.period_s

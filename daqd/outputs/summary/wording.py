@@ -69,7 +69,7 @@ def channel_reason(summary: RunSummary, channel: ChannelSummary) -> str:
     at, event = warning.raised, warning.event
     if channel.stage == "failure" and warning.failure:
         at, event = warning.failure, warning.failure_event
-    evidence = _evidence(event)
+    evidence = _evidence(summary, event)
     return f"Since {when(summary, at)}" + f", when {evidence}" * bool(evidence) + "."
 
 
@@ -112,12 +112,19 @@ def remarks(summary: RunSummary) -> list[str]:
         said.append(f"The run began with the rig still tripped from an earlier run: {inherited.reason}.")
     said += [f"{capital(_trip(summary, trip))}." for trip in summary.trips if trip.resumed][-MOST_LISTED:]
     said += [_withdrawal(end, events) for end in list(filter(_is_withdrawal, events))[-MOST_LISTED:]]
-    grouped = (event_words.ADVISORIES, event_words.COMMANDS)
+    grouped = (event_words.ADVISORIES, ("condition", "remark"))
     notes = [e for e in events if e.kind == "note" and not any(e.code in codes for codes in grouped)]
     for group in (notes, *([e for e in events if e.code in codes] for codes in grouped)):
         said += [f"Snapshot {event.seq:,}. {event.message}" for event in group[:MOST_LISTED]]
         if len(group) > MOST_LISTED:
             said.append(f"{len(group) - MOST_LISTED:,} more of these are among the events.")
+    if changed := [f"{e.seq:,}" for e in events if e.code in ("settings_changed", "rescored")]:
+        said.append(f"The settings changed at snapshot{'s' * (len(changed) > 1)} {_some(changed)}.")
+    if any(event.kind == "stage" and event.level != "info" and not event.code for event in events):
+        said.append(
+            "An earlier daqd wrote some of the warnings. A singular feature in them is a level over the "
+            "quieter frames, and so differs from the mean that results publish under that name."
+        )
     if gaps := sum(event.kind == "gap" for event in events):
         said.append(f"Samples are missing for {duration(summary.gap_s)}, in {counted(gaps, 'gap')}.")
     return said
@@ -148,6 +155,14 @@ def unobserved(summary: RunSummary) -> str:
         return "none"
     share = f"{summary.unobserved_share:.0%}" if summary.unobserved_share >= 0.01 else "under 1%"
     return f"{duration(summary.unobserved_s)} of {duration(summary.elapsed_s)} ({share})"
+
+
+def is_net_of_load(summary: RunSummary, event: Event) -> bool:
+    """Whether an event quotes an RMS that differs from the published one, by a change of load before it."""
+    return event.detector in ("rms_level", "impacts") and any(
+        (each.code, each.channel) == ("load", event.channel) and each.seq <= event.seq
+        for each in summary.events
+    )
 
 
 def _when(summary: RunSummary, time: float, seq: int) -> str:
@@ -193,14 +208,16 @@ def _warned(
         course = f"reached failure at {when(summary, failure)}"
         course += ", and is now back to degraded" * (channel.stage == "degraded")
     elif channel.stage == "failure":
-        course = "is in failure"
-    first_evidence = _evidence(warning.event)
+        course = "is now in failure"
+    first_evidence = _evidence(summary, warning.event)
     evidence = [f"at the warning {first_evidence}"] if first_evidence else []
     what = "bearing damage"
     if part:
         share = f"{part.snapshots:,} of the {warning.snapshots:,} snapshots since"
         if part.snapshots == warning.snapshots:
-            share = f"all {part.snapshots:,} snapshots since" if part.snapshots > 1 else "that snapshot"
+            share = (
+                f"all {part.snapshots:,} snapshots since" if part.snapshots > 1 else "the one snapshot judged"
+            )
         if part.first_seq - warning.raised.seq <= _NAMED_WITHIN:
             what = a_fault(part.fault)
             evidence.append(f"that part is named in {share}")
@@ -227,11 +244,13 @@ def _damage_elsewhere(summary: RunSummary, lead: ChannelSummary) -> Iterator[str
         yield f"sensor {named.name} names {a_fault(named.fault or '')}"
 
 
-def _evidence(event: Event | None) -> str | None:
+def _evidence(summary: RunSummary, event: Event | None) -> str | None:
     """Format 1 stored a warning's evidence only as a sentence, which is quoted."""
     if event is None:
         return None
-    return event_words.reason(event, past=True) or f'daqd reported "{event.message.removesuffix(".")}"'
+    if not (evidence := event_words.reason(event, past=True)):
+        return f'daqd reported "{event.message.removesuffix(".")}"'
+    return evidence + ", net of the change of load" * is_net_of_load(summary, event)
 
 
 def _no_damage(summary: RunSummary, channels: Sequence[ChannelSummary] | None = None) -> Iterator[str]:

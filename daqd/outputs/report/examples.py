@@ -1,0 +1,140 @@
+"""The waveforms that a run's report shows, each with the envelope spectrum that its diagnosis rests on."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from daqd.diagnosis.envelope_spectrum import EnvelopeSpectrum, envelope_spectrum
+from daqd.dsp.envelope import Band
+from daqd.outputs.report.conditions import BASELINE, conditions, judged
+from daqd.outputs.summary import ChannelSummary, RunSummary
+from daqd.outputs.traces import is_plottable
+from daqd.payloads import Result
+from daqd.signals import Floats, Snapshot, Stream
+from daqd.storage.run import Run
+
+Waveforms = Callable[[int], tuple[Stream, Snapshot] | None]
+"""Gives a snapshot's samples by its `seq`, if they were kept."""
+
+TRIED = 64
+"""How many snapshots of a condition are tried, since the archive keeps only every 64th of old ones."""
+COMPARED = 8
+"""The clearest picture of a part is chosen among this many of the snapshots that name it."""
+PLAIN = 5.0
+"""Lines that stand this many times above the envelope spectrum's median are plain to see."""
+SLIP = 0.02
+
+
+@dataclass(frozen=True)
+class Example:
+    """One waveform that stands for a condition."""
+
+    name: str
+    channel: str
+    seq: int
+    time: float
+    result: Result | None
+    """None for samples that a trip kept and that were never scored."""
+    signal: Floats
+    rate_hz: float
+    envelope: EnvelopeSpectrum
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether the archive kept fewer samples than were scored."""
+        return self.result is not None and len(self.signal) < self.result.samples
+
+    def prominence(self, part: str | None) -> float:
+        """The mean height of the part's first two lines, over the median of the spectrum around them."""
+        hz, depth = self.envelope.hz, self.envelope.depth
+        if not (rate_hz := self.envelope.rates_hz.get(part or "")):
+            return 0.0
+        near = [np.abs(hz - line_hz) <= max(SLIP * line_hz, hz[1]) for line_hz in (rate_hz, 2 * rate_hz)]
+        height = np.mean([depth[chosen].max(initial=0) for chosen in near])
+        return float(height / (np.median(depth[hz <= 3 * rate_hz]) + 1e-12))
+
+
+def choose_examples(
+    run: Run, summary: RunSummary, lead: ChannelSummary, waveform: Waveforms
+) -> list[Example]:
+    """In order of time. The baseline is demodulated in the band of the example that best shows the part."""
+    reader, wanted = _Reader(run, lead, waveform), conditions(run, lead, TRIED)
+    baseline_seqs = wanted.pop(BASELINE, [])
+    examples = [example for name, seqs in wanted.items() if (example := reader.first(name, seqs))]
+    examples += _showing_the_part(run, summary, lead, waveform, examples)
+    if lead.present_fault and lead.present_fault.sensor == "clipping":
+        clipped = range(lead.present_fault.first_seq, lead.present_fault.last_seq + 1)
+        examples += filter(None, [reader.first("clipping", clipped[:TRIED])])
+    trip = summary.trip
+    if trip and trip.code in ("vibration", None) and (tripped := summary.channel(trip.channel)):
+        at_trip = _Reader(run, tripped, waveform).first("at the trip", [trip.at.seq], whole=True)
+        if at_trip:
+            examples = [e for e in examples if (e.channel, e.seq) != (at_trip.channel, at_trip.seq)]
+            examples.append(at_trip)
+    examples.sort(key=lambda example: example.seq)
+    clearest = max(examples, key=lambda example: example.prominence(lead.fault), default=None)
+    baseline = reader.first(BASELINE, baseline_seqs, like=clearest)
+    return [baseline, *examples] if baseline else examples
+
+
+def _showing_the_part(
+    run: Run, summary: RunSummary, lead: ChannelSummary, waveform: Waveforms, shown: list[Example]
+) -> Iterator[Example]:
+    """One more example, if none so far makes the lines of the part in the conclusion plain."""
+    channel = next((each for each in (lead, *summary.worst_first) if each.part), None)
+    if not (channel and (part := channel.part)):
+        return
+    best = max((example.prominence(part.fault) for example in shown), default=0.0)
+    if best >= PLAIN:
+        return
+    rows = judged(run, channel.name, part.first_seq, channel.latest.seq)
+    seqs = np.array([row.seq for row in rows if row.fault == part.fault])
+    reader = _Reader(run, channel, waveform)
+    found = (
+        reader.first("where the part shows best", each[:TRIED].tolist())
+        for each in np.array_split(seqs, COMPARED)
+    )
+    clearest = max(filter(None, found), key=lambda example: example.prominence(part.fault), default=None)
+    if clearest and clearest.prominence(part.fault) > best:
+        yield clearest
+
+
+class _Reader:
+    def __init__(self, run: Run, channel: ChannelSummary, waveform: Waveforms) -> None:
+        self._run, self._channel, self._waveform = run, channel, waveform
+        self._bearings = _bearings(run.settings, channel.name)
+
+    def first(
+        self, name: str, seqs: Iterable[int], like: Example | None = None, whole: bool = False
+    ) -> Example | None:
+        """The first of these snapshots whose waveform is still there. It is cut to what was scored."""
+        channel = self._channel.name
+        for seq in seqs:
+            if (kept := self._waveform(seq)) is None or channel not in kept[0].channels:
+                continue
+            (stream, snapshot), result = kept, self._run.result(channel, seq)
+            length = result.samples if result and not whole else None
+            signal = snapshot.samples[stream.channels.index(channel), :length].copy()
+            if not is_plottable(signal):
+                continue
+            band: Band | None = like.envelope.band if like and like.rate_hz == stream.rate_hz else None
+            known = result or self._channel.latest
+            examples = (
+                Example(name, channel, seq, snapshot.time, result, signal, stream.rate_hz, envelope)
+                for bearing in self._bearings
+                for envelope in [
+                    envelope_spectrum(
+                        signal, stream.rate_hz, known.rpm or known.point_rpm, bearing, band=band
+                    )
+                ]
+            )
+            return max(examples, key=lambda example: example.prominence(self._channel.fault))
+        return None
+
+
+def _bearings(settings: dict[str, Any], name: str) -> list[str | None]:
+    """Those that this channel hears."""
+    own = next((each.get("bearing") for each in settings.get("channels", ()) if each["name"] == name), None)
+    return own or [settings.get("machine", {}).get("bearing")]
