@@ -8,7 +8,7 @@ from os import PathLike
 from typing import Any, ParamSpec, TypeAlias, TypeVar
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
-from pydantic_core import to_json
+from pydantic_core import ErrorDetails, to_json
 
 from daqd.bearings import Bearing
 from daqd.errors import InputError
@@ -23,6 +23,21 @@ Columns: TypeAlias = Column | Sequence[Column]
 Overrides: TypeAlias = Mapping[str, Any] | Sequence[str]
 """Settings by their dotted keys, or as the `KEY=VALUE` of `--set`."""
 
+_KINDS = {
+    "bool": "True or False",
+    "dataclass": "a Bearing",
+    "date": "a time",
+    "datetime": "a time",
+    "dict": "a dictionary",
+    "float": "a number",
+    "int": "a whole number",
+    "is": "a list",
+    "path": "a path",
+    "sequence": "a list",
+    "string": "text",
+}
+"""What was expected, by the first word of pydantic's type of error."""
+
 
 def checked(function: Callable[P, T]) -> Callable[P, T]:
     """Refuse by name an argument that does not fit its annotation."""
@@ -30,7 +45,7 @@ def checked(function: Callable[P, T]) -> Callable[P, T]:
 
     @cache
     def adapter(name: str) -> TypeAdapter[Any]:
-        config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
+        config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False, coerce_numbers_to_str=True)
         return TypeAdapter(signature.parameters[name].annotation, config=config)
 
     @wraps(function)
@@ -40,7 +55,7 @@ def checked(function: Callable[P, T]) -> Callable[P, T]:
             try:
                 bound.arguments[name] = value if name == "self" else adapter(name).validate_python(value)
             except ValidationError as refusal:
-                wanted = dict.fromkeys(_expectation(error["msg"]) for error in refusal.errors())
+                wanted = dict.fromkeys(_expectation(error) for error in refusal.errors())
                 raise InputError(
                     f"{function.__name__}(): {name} should be {' or '.join(wanted)}, not {value!r:.60}"
                 ) from None
@@ -49,8 +64,8 @@ def checked(function: Callable[P, T]) -> Callable[P, T]:
     return call
 
 
-def _expectation(message: str) -> str:
-    return message.removeprefix("Input should be ").partition(", unable")[0].partition(", got")[0]
+def _expectation(error: ErrorDetails) -> str:
+    return _KINDS.get(error["type"].partition("_")[0]) or error["msg"].removeprefix("Input should be ")
 
 
 def as_option(columns: Columns | None) -> str | None:

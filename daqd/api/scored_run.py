@@ -1,7 +1,7 @@
 """One bearing's life as Python sees it, whether it was stored, replayed or simulated."""
 
 from collections.abc import Callable, Iterable
-from datetime import datetime
+from datetime import date, datetime
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -100,8 +100,8 @@ class ScoredRun:
     def records(
         self,
         fault: str,
-        since: datetime | str | None = None,
-        until: datetime | str | None = None,
+        since: datetime | date | str | None = None,
+        until: datetime | date | str | None = None,
         *,
         channel: str | int | None = None,
         severity: str | None = None,

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import brentq
 from scipy.special import gammaincc, logsumexp, softmax
 
-from daqd.arrays import finite_array
+from daqd.arrays import finite_array, real_array
 from daqd.errors import InputError
 from daqd.signals import Doubles
 
@@ -80,7 +80,10 @@ class Weibull:
         return Estimate(*(self._longest * np.exp(log_lives)).tolist())
 
     def survival(self, age: float, more: float) -> float:
-        """The probability that a bearing of this age lasts so much more, allowing for the fit's own doubt."""
+        """The probability that a bearing of this age, and not one of the fitted lives, lasts so much more.
+
+        It allows for the uncertainty of the fit.
+        """
         if not (0 <= age < np.inf and 0 <= more < np.inf):
             raise InputError(f"the age and the further life must be 0 or more, not {age!r} and {more!r}")
         # Given the slope, the gamma distribution integrates to (1 + t^slope / sum) ^ -failures.
@@ -136,7 +139,7 @@ def median_ranks(lives: ArrayLike, failed: ArrayLike) -> tuple[Doubles, Doubles]
 
 
 def _checked(lives: ArrayLike, failed: ArrayLike | None) -> tuple[Doubles, NDArray[np.bool_]]:
-    times = finite_array(lives, "the lives", 1) if np.size(lives) else np.empty(0)
+    times = finite_array(lives, "the lives", 1) if real_array(lives, "the lives").size else np.empty(0)
     flags = np.ones(len(times)) if failed is None else np.asarray(failed)
     if flags.shape != times.shape or flags.dtype.kind not in "biuf" or not np.isin(flags, (0, 1)).all():
         raise InputError(f"`failed` must hold True or False for each of the {len(times)} lives")

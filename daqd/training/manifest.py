@@ -87,8 +87,10 @@ def _number(cells: dict[str, str], column: str, unit: str, least: float) -> floa
     if is_blank(cell := cells.get(column, "")):
         return None
     text = "".join(cell.lower().split()).removesuffix(unit)
-    if re.fullmatch(r"[1-9]\d?\.\d{3}", text):
-        raise InputError(f"{column}: {cell!r} is ambiguous: write {text.replace('.', '')} or {text}0")
+    if re.fullmatch(r"[1-9]\d?\.\d{3}|[1-9]\d{0,2},\d{3}", text):
+        whole, fraction = re.split("[.,]", text)
+        other = f" or {whole}.{fraction}0" if int(whole) >= least else ""
+        raise InputError(f"{column}: {cell!r} is ambiguous: write {whole}{fraction}{other}")
     try:
         number = parse_number(text)
     except InputError as error:

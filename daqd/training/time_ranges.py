@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -47,8 +47,8 @@ class TimeRange:
         run: str,
         channels: Sequence[str],
         channel: str | int | None,
-        since: datetime | str | None,
-        until: datetime | str | None,
+        since: date | str | None,
+        until: date | str | None,
     ) -> None:
         rows: Sequence[int] = range(len(channels))
         if channel not in (None, ""):
@@ -128,10 +128,11 @@ def range_records(
     ]
 
 
-def _moments(time: datetime | str) -> tuple[float, float]:
+def _moments(time: date | str) -> tuple[float, float]:
     """The first and last moment that a time names: text covers its whole day, minute or second."""
     length_s = 0.001
-    if isinstance(time, str):
+    if not isinstance(time, datetime):
+        time = str(time)
         if not (parts := re.match(r"\d{4}-\d\d-\d\d(?:$|[ T]\d\d(:\d\d)(:\d\d)?(\.)?)", time.strip())):
             raise InputError(f"{time!r:.60} is not a time such as 2026-03-04 14:30 or 2026-03-04T14:30+01:00")
         length_s = (86_400, 60, 1, 0.001)[parts.lastindex or 0]

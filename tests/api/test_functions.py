@@ -116,7 +116,7 @@ def test_a_stored_run_opens_by_folder_or_settings_with_typed_columns(life, monke
 
 def test_a_short_simulated_life_goes_through_every_stage():
     channels = [{"name": "housing"}, {"name": "oil", "kind": "temperature", "sensor": "K"}]
-    run = daqd.simulate(90, "outer", seed=3, set={"channels": channels})
+    run = daqd.simulate(90, "outer", seed=3, bearing=6307, set={"channels": channels})
     assert run.results["stage"].unique().tolist() == ["learning", "normal", "degraded", "failure"]
     assert set(run.results["source"]) == {"simulated"}
     assert (len(run.process), set(run.process["channel"])) == (90, {"oil"})
@@ -129,15 +129,15 @@ def test_a_short_simulated_life_goes_through_every_stage():
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (lambda life, files: daqd.read(np.zeros(9)), r"read\(\): path should be"),
+        (lambda life, files: daqd.read(np.zeros(9)), r"read\(\): path should be text or a path"),
         (
             lambda life, files: daqd.read(files / "0.npy", rate="fast"),
-            "rate should be a valid number, not 'fast'",
+            "rate should be a number, not 'fast'",
         ),
         (lambda life, files: daqd.read(files / "0.npy"), "rate"),
         (
             lambda life, files: daqd.replay(files, rate=25_600, baseline=2.5),
-            "baseline should be a valid integer",
+            "baseline should be a whole number",
         ),
         (lambda life, files: daqd.replay(files, rate=25_600, set={"stage.x": 1}), "Did you mean stages"),
         (lambda life, files: daqd.simulate(fault="roller"), "fault should be 'inner', 'outer'"),

@@ -139,8 +139,9 @@ def test_suspended_and_running_bearings_count_and_the_running_one_gets_its_odds(
     expected = fit_weibull([50, 31, 80, 45, 20], [True, True, True, False, False])
     fit = rig.fit("--hours", "24")
     assert list(fit["hours"]["l10"].values()) == pytest.approx(expected.life(0.1), rel=1e-5)
-    assert fit["odds"] == [{"hours": 24, "probability": round(expected.survival(20, 24), 4)}]
-    assert f"{expected.survival(20, 24):.0%} for another 24 h" in rig.daqd("runs", "--hours", "24").text
+    odds = fit_weibull([50, 31, 80, 45], [True, True, True, False]).survival(20, 24)
+    assert fit["odds"] == [{"hours": 24, "probability": round(odds, 4)}]
+    assert f"{odds:.0%} for another 24 h" in rig.daqd("runs", "--hours", "24").text
     assert "already warned" in rig.add("worn", 30, "nd").daqd("runs", "--weibull").text
 
 

@@ -63,6 +63,7 @@ def test_a_manifest_from_a_spreadsheet_gives_the_same_model(daqd, manifest, tmp_
         ("3.npy,1,8000", "3.npy,1,fast", "line 5: rate_hz: 'fast' is not a number"),
         ("3.npy,1,8000", "3.npy,1,-1", "line 5: rate_hz must be at least 100"),
         ("3.npy,1,8000", "3.npy,1,8.000", "line 5: rate_hz: '8.000' is ambiguous"),
+        ("3.npy,1,8000", '3.npy,1,"8,000"', "'8,000' is ambiguous: write 8000\n"),
         ("3.npy,1,8000", "3.npy,1,", "line 5: "),
         ("3.npy,1,8000", "3.npy,1,8000000", "line 5: 16000 samples are too few"),
         ("3.npy,1,8000,inner", "3.npy,1,8000,", "line 5: fault is empty"),

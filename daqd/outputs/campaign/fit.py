@@ -107,9 +107,12 @@ def fit_campaign(campaign: Campaign, more_hours: Sequence[float] = ()) -> Campai
     turns = [life.life_revolutions for life in lives]
     revolutions = _fit(turns, failed)[0] if hours and all(turns) else None
     odds = {}
-    if hours and running:
+    # `survival` allows for the age that the running bearing has reached, so its fit must not count it too.
+    ended = [life for life in lives if life is not running]
+    others = _fit([life.life_hours for life in ended], [life.outcome == "failed" for life in ended])[0]
+    if hours and others and running:
         usual = [float(f"{share * hours.life(0.5).value:.1g}") for share in _USUAL_HORIZONS]
-        odds = {more: hours.survival(running.life_hours or 0, more) for more in more_hours or usual}
+        odds = {more: others.survival(running.life_hours or 0, more) for more in more_hours or usual}
     cautions = [*_left_out(campaign, known, own), *(_differences(campaign, lives) if hours else ())]
     if hours and more_hours and not running:
         cautions.append("None of these bearings is running, so there are no odds to give.")

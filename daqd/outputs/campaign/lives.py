@@ -12,6 +12,7 @@ from daqd.errors import InputError
 from daqd.outputs.campaign.measuring import measure
 from daqd.payloads import SourceKind, Time, moment
 from daqd.storage.database import MOVED_RUN_FILE, moved_note
+from daqd.storage.many_runs import connected_runs
 from daqd.storage.run import Run, list_runs
 from daqd.storage.run_files import Age, DamagedFileError, Details, MeasuredLife, runs_with_files
 
@@ -57,7 +58,11 @@ class Campaign:
 
 def read_campaign(state_dir: Path, patterns: Sequence[str] = (), with_courses: bool = False) -> Campaign:
     """The runs whose names fit a pattern such as `lot-a-*`, or else all. Moved runs are among them."""
-    stored = {run.name: run for run in list_runs(state_dir)}
+    with connected_runs(state_dir) as runs:
+        return _read(state_dir, {run.name: run for run in runs}, patterns, with_courses)
+
+
+def _read(state_dir: Path, stored: dict[str, Run], patterns: Sequence[str], with_courses: bool) -> Campaign:
     state_dir = next((run.state_dir for run in stored.values()), state_dir)
     current = None if (state_dir / MOVED_RUN_FILE).exists() else next(reversed(stored), None)
     names = [*sorted(runs_with_files(state_dir) - stored.keys()), *stored]
