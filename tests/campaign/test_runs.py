@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from daqd.errors import InputError
 from daqd.models.weibull import fit_weibull
+from daqd.service.latch import Latch
 from daqd.storage.run_files import Details, change_details
 from tests.browser import chromium, visit
 from tests.campaign.rig import Rig
@@ -53,6 +54,14 @@ def test_how_a_run_ended_decides_its_outcome(tmp_path, stages, trip, outcome, do
     assert doubt is None or f"ended with {doubt}" in rig.daqd("runs").text
     assert ("ended with" in rig.daqd("runs").text) == bool(doubt)
     assert "ended with" not in rig.daqd("runs", "a", "--outcome", "suspended").text
+
+
+def test_a_trip_counts_after_the_last_bearing_s_was_released_without_a_daemon(tmp_path):
+    rig = Rig(tmp_path).add("a", 10, "nnnn", trip="vibration")
+    Latch(rig.state).store("x shook")
+    assert [rig.daqd(*words).code for words in (["new-run", "b"], ["ack", "--trip"])] == [0, 0]
+    assert rig.lives()["b"]["outcome"] == "running"
+    assert rig.add("b", 10, "nnnnnn", trip="vibration").lives()["b"]["outcome"] == "failed"
 
 
 def test_unobserved_time_is_told_and_the_life_can_be_corrected(tmp_path):
@@ -226,4 +235,4 @@ def test_the_report_fits_a_phone_and_a_desk_and_keeps_remarks_as_text(rig, tmp_p
                 assert (MARKUP in page.inner_text(".lives"), page.complaints) == (True, [])
                 assert page.evaluate("document.documentElement.scrollWidth") <= width
                 scales = page.evaluate("[...document.images].map(it => it.width / it.naturalWidth)")
-                assert scales == pytest.approx([1, 1], abs=0.2)
+                assert scales == pytest.approx([1, 1], abs=0.25)

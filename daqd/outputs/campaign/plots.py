@@ -16,7 +16,7 @@ from daqd.models.weibull import Weibull, median_ranks
 from daqd.outputs.campaign.fit import BOUNDS
 from daqd.outputs.campaign.lives import Life
 from daqd.outputs.campaign.wording import figure as worded
-from daqd.outputs.report.document import new_figure
+from daqd.outputs.report.document import PHONE_WIDTH_INCHES, new_figure
 from daqd.signals import Doubles
 from daqd.storage.run_files import Course
 
@@ -26,7 +26,6 @@ _OUTCOME_COLOURS = {"failed": "#c62f37", "suspended": "#7b8591", "running": "#1f
 _INK = "#1c232b"
 _PERCENTS = (0.01, 0.1, 0.5, 1, 2, 5, 10, 20, 30, 50, 70, 90, 99)
 _TRENDS = {"rms_g": "RMS, g", "health": "Health", "kurtosis": "Kurtosis"}
-_NARROW_INCHES = 4.0
 
 
 def weibull_figure(fit: Weibull, lives: Sequence[Life], is_narrow: bool) -> Figure:
@@ -78,7 +77,7 @@ def trends_figure(runs: Sequence[tuple[Life, Course]], is_narrow: bool) -> Figur
     keys += [
         Line2D([], [], color=_INK, marker=mark, linestyle="", label=name) for name, mark in marks.items()
     ]
-    columns = max(1, (45 if is_narrow else 115) // (8 + max(map(len, [*names, *marks]))))
+    columns = max(1, (52 if is_narrow else 115) // (8 + max(map(len, [*names, *marks]))))
     figure = _figure(5.4 + 0.17 * -(-len(keys) // columns), is_narrow)
     panels = figure.subplots(len(_TRENDS), sharex=True, height_ratios=(4, 3, 2))
     alphas = [
@@ -115,7 +114,7 @@ def _figure(height_inches: float, is_narrow: bool) -> Figure:
     """A narrow figure is for a phone, where the usual one's text would be too small to read."""
     figure = new_figure(height_inches)
     if is_narrow:
-        figure.set_figwidth(_NARROW_INCHES)
+        figure.set_figwidth(PHONE_WIDTH_INCHES)
     return figure
 
 
