@@ -23,6 +23,7 @@ class Format(StrEnum):
     csv = "csv"
     jsonl = "jsonl"
     tdms = "tdms"
+    wav = "wav"
 
 
 def export(
@@ -38,7 +39,7 @@ def export(
     simulate: Simulate = False,
     overrides: Overrides = None,
 ) -> None:
-    """Write results, process values or events as CSV or JSON Lines, or waveforms as TDMS or CSV.
+    """Write results, process values or events as CSV or JSON Lines, or waveforms as TDMS, CSV or WAV.
 
     The daemon need not run.
 
@@ -48,6 +49,7 @@ def export(
       daqd export process --output temperatures.csv
       daqd export events --format jsonl --since yesterday
       daqd export waveforms --since '2026-03-04 14:30' --until '2026-03-04 15:00' --output knock.tdms
+      daqd export waveforms --since '2026-03-04 14:30:07' --until '2026-03-04 14:30:09' --output knock.wav
     """
     from daqd.cli.terminal import progress
     from daqd.config.loading import load_settings
@@ -63,23 +65,26 @@ def export(
     selection = Selection(settings.state_dir, run, *times)
     if what is What.waveforms:
         from daqd.outputs.destination import WAVEFORMS, replacing_file
-        from daqd.recordings.writers import write_csv, write_tdms
+        from daqd.recordings.writers import write_csv, write_tdms, write_wav
 
         if output is None:
-            raise InputError("waveforms need a file: add --output waveforms.tdms, or waveforms.csv")
-        waveforms = progress(selection.waveforms(), "Exporting")
+            raise InputError("waveforms need a file: add --output waveforms.tdms, .csv or .wav")
+        waveforms, origin = selection.waveforms()
+        write = {Format.tdms: write_tdms, Format.csv: write_csv, Format.wav: write_wav}[form]
         with replacing_file(output, WAVEFORMS[form]) as partial:
-            count = (write_tdms if form is Format.tdms else write_csv)(partial, waveforms)
+            count = write(partial, progress(waveforms, "Exporting"), origin)
     else:
         kinds: dict[What, type[Entry]] = {What.results: Result, What.process: Process, What.events: Event}
         payloads, kind = getattr(selection, what.value)(), kinds[what]
         count = write_table(output, progress(payloads, "Exporting") if output else payloads, kind, form)
     noun = "process message" if what is What.process else what.value.removesuffix("s")
     print(f"Exported {counted(count, noun)} of {selection}.", file=sys.stderr)
+    if form is Format.wav and count > 1:
+        print("WAV has no times, so any pauses between them are left out.", file=sys.stderr)
 
 
 def _chosen_format(what: What, asked: Format | None, output: Path | None) -> Format:
-    allowed = (Format.tdms, Format.csv) if what is What.waveforms else (Format.csv, Format.jsonl)
+    allowed = (Format.tdms, Format.csv, Format.wav) if what is What.waveforms else (Format.csv, Format.jsonl)
     suffix = output.suffix.lower().removeprefix(".") if output else ""
     chosen = asked or {"json": "jsonl", "ndjson": "jsonl", "": allowed[0]}.get(suffix, suffix)
     if chosen not in allowed:

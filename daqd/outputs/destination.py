@@ -33,8 +33,11 @@ TABLES = {
     "jsonl": FileKind("a JSON Lines export", (".jsonl", ".ndjson", ".json"), rb'\{"schema":\d+,"rig":'),
 }
 WAVEFORMS = {
-    "csv": FileKind("a CSV export of waveforms", (".csv",), rb"time \(s\)(?:,\S+ \(\S*\))+\n\d+\.\d{7},"),
+    "csv": FileKind(
+        "a CSV export of waveforms", (".csv",), rb"time [^,\n]*\(s\)(?:,\S+ \(\S*\))+\n\d+\.\d{7},"
+    ),
     "tdms": FileKind("a TDMS export of waveforms", (".tdms",), rb"(?s)TDSm.*period_s.*gaps_before"),
+    "wav": FileKind("a WAV export of waveforms", (".wav",), rb"(?s)RIFF....WAVE.*ISFT....daqd export"),
 }
 
 

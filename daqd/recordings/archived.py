@@ -1,6 +1,7 @@
 """Reading a run from the waveform archive: by number, by time, or as a life. Nothing here writes."""
 
 import logging
+import math
 import os
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import suppress
@@ -25,9 +26,14 @@ from daqd.recordings.archivefile import (
 from daqd.recordings.channels import asked_for
 from daqd.recordings.contents import Column
 from daqd.recordings.reader import agreed_rate, blaming
+from daqd.recordings.writers import RunSnapshot
 from daqd.signals import Gap, Snapshot, Stream
 
 log = logging.getLogger(__name__)
+
+TICK_S = 0.001
+ROUNDING_S = 5e-7
+"""The doubt in a difference of two times that are held as seconds since 1970."""
 
 
 class ArchivedRun:
@@ -53,14 +59,35 @@ class ArchivedRun:
         return _read(self._by_seq[seq].path) if seq in self._by_seq else None
 
     def between(self, since: float | None, until: float | None) -> Iterator[tuple[Stream, Snapshot]]:
-        """The waveforms with samples that begin in this range of time, ends included, scored or not."""
+        """The kept samples from `since` to the end of the millisecond `until`, scored or not."""
         files = [*unscored_files(self._folder), *((kept, kept.path) for kept in self.kept())]
         # A simulation or a replay delivers the same samples again after a crash.
-        for (_, time), path in sorted({(kept.seq, kept.time): path for kept, path in files}.items()):
-            if (since is None or since <= time) and (until is None or time <= until):
-                waveform = _read(path)
-                if waveform and waveform[1].samples.size:
-                    yield waveform
+        paths = sorted({(kept.seq, kept.time): path for kept, path in files}.items())
+        start, end = -math.inf if since is None else since, math.inf if until is None else until
+        following = [*(time for (_, time), _ in paths[1:]), math.inf]
+        for ((_, time), path), next_time in zip(paths, following, strict=False):
+            if time <= end and not time < next_time <= start and (waveform := _read(path)):
+                stream, snapshot = waveform
+                # A name's time is rounded, as is any that daqd prints, and stands for the first sample.
+                snapshot = _cut(snapshot, stream.rate_hz, start if start > time else -math.inf, end + TICK_S)
+                if snapshot.samples.size:
+                    yield stream, snapshot
+
+
+def _cut(snapshot: Snapshot, rate_hz: float, start: float, end: float) -> Snapshot:
+    """The samples from `start` up to `end`, which is left out."""
+    count = snapshot.samples.shape[1]
+    places = ((time - snapshot.time - ROUNDING_S) * rate_hz for time in (start, end))
+    first, stop = (math.ceil(min(max(place, 0), count)) for place in places)
+    if (first, stop) == (0, count):
+        return snapshot
+    return replace(
+        snapshot,
+        samples=snapshot.samples[:, first:stop],
+        time=snapshot.time + first / rate_hz,
+        period_s=(stop - first) / rate_hz,
+        gaps=() if first else snapshot.gaps,
+    )
 
 
 def _read(path: Path) -> tuple[Stream, Snapshot] | None:
@@ -71,7 +98,8 @@ def _read(path: Path) -> tuple[Stream, Snapshot] | None:
     except InputError as error:
         log.warning("skipped %s", error)
         return None
-    return label.stream, label.snapshot(samples)
+    place = (label.rig, label.run, label.seq)
+    return label.stream, RunSnapshot(samples, label.time, label.period_s, label.gaps, label.flags, *place)
 
 
 class ArchivedLife:

@@ -1,6 +1,8 @@
-"""Waveforms out, as TDMS or CSV. Both are written as they come, and both can be read back."""
+"""Waveforms out, as TDMS, CSV or WAV. Each is written as it comes, says its origin, and can be read back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,19 @@ from daqd.signals import Snapshot, Stream
 
 RAW_DATA = 0xFFFF_FFFF
 """As the input of a scale: the stored values, rather than the output of another scale."""
+WAV_BYTES = 2**32 - 2**20
+"""A WAV file counts its bytes in 32 bits, and some are for its header."""
+
+Waveforms = Iterable[tuple[Stream, Snapshot]]
+
+
+@dataclass(frozen=True)
+class RunSnapshot(Snapshot):
+    """A snapshot from the archive, with its place there."""
+
+    rig: str = ""
+    run: str = ""
+    seq: int = 0
 
 
 def tdms_channels(group: str, stream: Stream, snapshot: Snapshot, packed: bool = False) -> list[Any]:
@@ -45,12 +60,16 @@ def tdms_channels(group: str, stream: Stream, snapshot: Snapshot, packed: bool =
     return channels
 
 
-def write_tdms(path: Path, waveforms: Iterable[tuple[Stream, Snapshot]]) -> int:
-    """One group for each snapshot. Returns how many there were."""
-    from nptdms import GroupObject, TdmsWriter
+def write_tdms(path: Path, waveforms: Waveforms, origin: str = "") -> int:
+    """One group for each snapshot. Returns how many there were.
+
+    `origin`, here as in the other formats, is such as "simulated run 17 of rig a".
+    """
+    from nptdms import GroupObject, RootObject, TdmsWriter
 
     count = 0
     with path.open("wb") as file, TdmsWriter(file) as writer:
+        writer.write_segment([RootObject({"name": origin})])
         for count, (stream, snapshot) in enumerate(waveforms, 1):
             group = f"{count} {rfc3339(moment(snapshot.time))}"
             properties = {
@@ -59,25 +78,64 @@ def write_tdms(path: Path, waveforms: Iterable[tuple[Stream, Snapshot]]) -> int:
                 "gaps_before": "; ".join(f"{gap.duration_s:g} s: {gap.cause}" for gap in snapshot.gaps),
                 "flags": "; ".join(f"{name}: {flag}" for name, flag in snapshot.flags.items()),
             }
+            if isinstance(snapshot, RunSnapshot):
+                properties |= {"rig": snapshot.rig, "run": snapshot.run, "seq": snapshot.seq}
             writer.write_segment([GroupObject(group, properties), *tdms_channels(group, stream, snapshot)])
     return count
 
 
-def write_csv(path: Path, waveforms: Iterable[tuple[Stream, Snapshot]]) -> int:
-    """One row for each sample, after its time in seconds since 1970. Returns the number of snapshots."""
-    count, channels = 0, None
+def write_csv(path: Path, waveforms: Waveforms, origin: str = "") -> int:
+    """One row for each sample, after its time in seconds since 1970. Returns the number of snapshots.
+
+    The origin is in the title of the time, since a further line or column would break simple readers.
+    """
+    count = 0
     with path.open("w", encoding="utf-8", newline="") as file:
-        for count, (stream, snapshot) in enumerate(waveforms, 1):
+        for count, (stream, snapshot) in enumerate(_unchanging(waveforms), 1):
             if count == 1:
-                channels = stream.units
-                titles = (f"{name} ({unit})" for name, unit in channels.items())
-                file.write(",".join(["time (s)", *titles]) + "\n")
-            if list(stream.units.items()) != list((channels or {}).items()):
-                when = rfc3339(moment(snapshot.time))
-                raise InputError(f"the channels change at {when}. Export each side of it, or choose TDMS")
+                titles = (f"{name} ({unit})" for name, unit in stream.units.items())
+                file.write(",".join([f"time in {origin} (s)" if origin else "time (s)", *titles]) + "\n")
             row = "%.7f" + ",%.9g" * stream.rows + "\n"
             for span in spans(snapshot.samples.shape[1], 8 * stream.rows):
                 times = snapshot.time + np.arange(span.start, span.stop) / stream.rate_hz
                 cells = np.vstack([times, snapshot.samples[:, span]]).T.ravel().tolist()
                 file.write(row * len(times) % tuple(cells))
     return count
+
+
+def write_wav(path: Path, waveforms: Waveforms, origin: str = "") -> int:
+    """The accelerometers as 32-bit floats in g, one snapshot after the other. Returns their number."""
+    import soundfile
+
+    rest = _unchanging(waveforms, with_rate=True)
+    stream, first = next(rest)
+    layout = (round(stream.rate_hz), len(stream.channels), "FLOAT")
+    count = size = pauses = 0
+    end = first.time
+    try:
+        with soundfile.SoundFile(path, "w", *layout, format="WAV") as file:
+            file.title, file.software = origin or stream.source, "daqd export"
+            file.date = rfc3339(moment(first.time))
+            for snapshot in chain([first], (snapshot for _, snapshot in rest)):
+                samples = stream.split(snapshot.samples)[0]
+                if (size := size + samples.nbytes) > WAV_BYTES:
+                    raise InputError("a WAV file holds at most 4 GB. Export a shorter time, or choose TDMS")
+                file.write(samples.T)
+                count, pauses = count + 1, pauses + (abs(snapshot.time - end) > 0.01)
+                end = snapshot.time + samples.shape[1] / stream.rate_hz
+            joined = f" {pauses + 1} parts are joined, without the pauses between them." * bool(pauses)
+            file.comment = f"In g at {stream.rate_hz:.10g} Hz: {', '.join(stream.channels)}.{joined}"
+    except (soundfile.SoundFileError, AssertionError) as error:  # It asserts that a write was complete.
+        raise OSError("the disk is full or read-only, or this is not a plain file") from error
+    return count
+
+
+def _unchanging(waveforms: Waveforms, with_rate: bool = False) -> Iterator[tuple[Stream, Snapshot]]:
+    layout = None
+    for stream, snapshot in waveforms:
+        before, layout = layout, (list(stream.units.items()), with_rate and stream.rate_hz)
+        if before not in (None, layout):
+            what = "the channels or the rate" if with_rate else "the channels"
+            when = rfc3339(moment(snapshot.time))
+            raise InputError(f"{what} change at {when}. Export each side of it, or choose TDMS")
+        yield stream, snapshot

@@ -7,14 +7,20 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pytest
+import soundfile
+from hypothesis import given
+from hypothesis import strategies as st
 from nptdms import TdmsFile
+from scipy.io import wavfile
 from typer.testing import CliRunner
 
 from daqd.cli.main import app
 from daqd.errors import InputError
 from daqd.outcome import Outcome, RunKey
 from daqd.outputs.export.tables import write_table
-from daqd.payloads import Result
+from daqd.payloads import Result, moment
+from daqd.recordings import writers
+from daqd.recordings.reader import read_recording
 from daqd.storage.journal import Journal
 from tests.outcomes import result
 from tests.short_life import MARKUP, START, ShortLife
@@ -26,7 +32,7 @@ LATER = RunKey("later", "rig", "simulated")
 def life(tmp_path_factory):
     """With a second run, of one result a day later."""
     life = ShortLife(tmp_path_factory.mktemp("life")).archive(range(8, 14))
-    later = result(0, run=LATER).model_copy(update={"time": datetime(2026, 3, 5, 12, tzinfo=UTC)})
+    later = result(0, run=LATER).model_copy(update={"time": datetime(2026, 3, 5, 12, 0, 0, 437_000, UTC)})
     with Journal(life.journal_path, durable=False) as journal:
         journal.start_run(LATER, "{}", START)
         journal.commit(LATER, Outcome((later,)))
@@ -104,7 +110,7 @@ def test_waveforms_come_back_exactly(life, tmp_path):
         (["--since", "2026-03-05", "--until", "2026-03-04"], "old.csv", "before it begins"),
         (["--until", "03/04/2026"], "old.csv", "3 April or 4 March"),
         (["waveforms"], "old.tdms", "no waveforms in run later"),
-        (["waveforms"], "old.jsonl", "tdms or csv"),
+        (["waveforms"], "old.jsonl", "tdms or csv or wav"),
         ([], "old.xlsx", "csv or jsonl"),
     ],
 )
@@ -113,3 +119,57 @@ def test_a_refusal_leaves_the_old_file(life, tmp_path, words, name, cause):
     with pytest.raises(InputError, match=cause):
         export(life, *words, "-o", tmp_path / name)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("printed", ["2026-03-05 12:00", "2026-03-05 12:00:00", "2026-03-05T12:00:00.437Z"])
+def test_a_time_as_daqd_prints_it_includes_that_row(life, printed):
+    assert [row["run"] for row in rows(export(life, "--since", printed, "--until", printed))] == ["later"]
+
+
+@given(st.integers(0, 799), st.integers(0, 799))
+def test_a_range_inside_a_kept_file_gives_just_its_samples(life, one_ms, other_ms):
+    first_ms, last_ms = sorted((one_ms, other_ms))
+    since, until = (moment(START + 600 + ms / 1000).timestamp() for ms in (first_ms, last_ms))
+    ((_, cut),) = life.stored.waveforms().between(since, until)
+    tenths_of_ms = np.arange(20_480) * 10_000 // 25_600
+    wanted = np.flatnonzero((10 * first_ms <= tenths_of_ms) & (tenths_of_ms < 10 * last_ms + 10))
+    assert np.array_equal(cut.samples, life.snapshots[10].samples[:, wanted])
+    assert cut.time == pytest.approx(START + 600 + wanted[0] / 25_600, abs=1e-6)
+
+
+def test_every_format_gives_the_range_and_says_where_it_is_from(life, tmp_path):
+    times = ("--since", "2026-03-04 00:10:00.5", "--until", "2026-03-04 00:11:00.1")
+    expected = np.hstack([life.snapshots[10].samples[:, 12_800:], life.snapshots[11].samples[:, :5120]])
+    origin = f"simulated run life of rig {life.run.rig}"
+    for name in ("w.tdms", "w.csv", "w.wav") * 2:  # An export may replace an earlier one.
+        export(life, "waveforms", *times, "-o", tmp_path / name)
+        assert np.array_equal(read_recording(tmp_path / name).samples, expected)
+    tdms = TdmsFile.read(tmp_path / "w.tdms")
+    assert tdms.properties["name"] == origin
+    places = [[group.properties[key] for key in ("run", "seq", "source")] for group in tdms.groups()]
+    assert places == [["life", 10, "simulated"], ["life", 11, "simulated"]]
+    assert (tmp_path / "w.csv").read_text().startswith(f"time in {origin} (s),ch1 (g),ch2 (g)\n")
+    with soundfile.SoundFile(tmp_path / "w.wav") as wav:
+        assert (wav.title, wav.date) == (origin, "2026-03-04T00:10:00.500Z")
+        assert (
+            wav.comment == "In g at 25600 Hz: ch1, ch2. 2 parts are joined, without the pauses between them."
+        )
+
+
+@pytest.mark.filterwarnings("ignore:Chunk")
+def test_scipy_reads_a_wav_export_in_g(life, tmp_path):
+    export(life, "waveforms", "--run", "life", "--until", "2026-03-04 00:08", "-o", tmp_path / "w.wav")
+    rate_hz, samples = wavfile.read(tmp_path / "w.wav")
+    assert rate_hz == 25_600 and np.array_equal(samples.T, life.snapshots[8].samples)
+
+
+def test_what_a_wav_file_cannot_give_is_refused(life, tmp_path, monkeypatch):
+    unkept = ("--since", "2026-03-04 00:10:05", "--until", "2026-03-04 00:10:06")
+    with pytest.raises(InputError, match="only the first samples are kept"):
+        export(life, "waveforms", *unkept, "-o", tmp_path / "w.wav")
+    with pytest.raises(InputError, match="disk is full"):
+        export(life, "waveforms", "--run", "life", "--format", "wav", "-o", "/dev/full")
+    monkeypatch.setattr(writers, "WAV_BYTES", 200_000)
+    with pytest.raises(InputError, match="at most 4 GB"):
+        export(life, "waveforms", "--run", "life", "-o", tmp_path / "w.wav")
+    assert list(tmp_path.iterdir()) == []

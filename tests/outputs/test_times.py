@@ -1,7 +1,7 @@
 """Times as people type them."""
 
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given, settings
@@ -24,7 +24,7 @@ NOW = datetime(2026, 3, 14, 16, 30, tzinfo=UTC)
     ],
 )
 def test_one_moment_in_many_spellings(text):
-    assert parse_time(text, NOW) == (NOW.replace(hour=14),) * 2
+    assert parse_time(text, NOW)[0] == NOW.replace(hour=14)
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,20 @@ def test_what_is_ambiguous_or_wrong_is_refused_with_the_reason(text, cause):
 
 @given(st.datetimes(datetime(1970, 1, 1), datetime(2200, 1, 1), timezones=st.just(UTC)))
 def test_iso_times_mean_what_they_say(time):
-    assert parse_time(time.isoformat(), NOW) == (time, time)
+    assert parse_time(time.isoformat(), NOW)[0] == time
+
+
+@pytest.mark.parametrize(
+    ("text", "length_ms"),
+    [
+        *(("2026-03-14 2pm", 3_600_000), ("2026-03-14 14:30", 60_000), ("2026-03-14 20:00+05:30", 60_000)),
+        *(("14.03.2026 14:30:07", 1000), ("2026-03-14T14:30:00Z", 1000), ("2026-03-14 14:30:07,2", 100)),
+        *(("2026-03-14T14:30:07.000Z", 1), ("20260314T143007.250Z", 1), ("2 hours ago", 1), ("now", 1)),
+    ],
+)
+def test_a_time_covers_its_last_digit(text, length_ms):
+    first, last = parse_time(text, NOW)
+    assert last - first == timedelta(milliseconds=length_ms - 1)
 
 
 PIECES = [

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from daqd.signals import Snapshot, Stream
 
 T = TypeVar("T")
+_KINDS = {"ni": "", "simulated": "simulated", "replay": "replayed"}
 
 
 class Selection:
@@ -43,8 +44,19 @@ class Selection:
             self._found += [run.name] * bool(events)
             yield from (event.model_dump_json().encode() for event in events)
 
-    def waveforms(self) -> "Iterator[tuple[Stream, Snapshot]]":
-        return self._some("waveforms", lambda run: run.waveforms().between(self._start, self._end))
+    def waveforms(self) -> "tuple[Iterator[tuple[Stream, Snapshot]], str]":
+        """Also says which runs of which rig they are from, and whether those were simulated or replayed."""
+
+        def read(run: Run) -> "Iterator[tuple[Stream, Snapshot]]":
+            return run.waveforms().between(self._start, self._end)
+
+        if not (runs := [run for run in self._runs if next(read(run), None)]):
+            raise self._nothing("waveforms", ", but of most snapshots only the first samples are kept")
+        self._found = names = [run.name for run in runs]
+        kinds = listed(sorted({_KINDS[run.record.source] for run in runs} - {""}))
+        rigs = listed(sorted({run.record.rig for run in runs}))
+        which = f"run {names[0]}" if len(names) == 1 else f"runs {names[0]} to {names[-1]}"
+        return chain.from_iterable(map(read, runs)), f"{kinds} {which} of rig {rigs}".lstrip()
 
     def __str__(self) -> str:
         names = self._found or [run.name for run in self._runs]
@@ -70,6 +82,9 @@ class Selection:
         items = each()
         for first in items:
             return chain([first], items)
+        raise self._nothing(what)
+
+    def _nothing(self, what: str, remark: str = "") -> InputError:
         ends = [run.record.last_time for run in self._runs if run.record.last_time is not None]
-        held = f"; there are results up to {utc(max(ends))} UTC" if ends else ""
-        raise InputError(f"there are no {what} in {self}{held}")
+        held = f"; there are results up to {utc(max(ends))} UTC{remark}" if ends else ""
+        return InputError(f"there are no {what} in {self}{held}")

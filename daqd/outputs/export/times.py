@@ -11,7 +11,8 @@ from daqd.outputs.words import utc
 _EXAMPLES = "such as 2026-03-04, '2026-03-04 14:30', 2026-03-04T14:30+01:00 or '2 hours ago'"
 _UNITS_S = {"s": 1, "sec": 1, "second": 1, "min": 60, "minute": 60, "h": 3600, "hour": 3600}
 _UNITS_S |= {"d": 86_400, "day": 86_400, "w": 604_800, "week": 604_800}
-_DAY = timedelta(days=1, milliseconds=-1)
+_TICK = timedelta(milliseconds=1)
+"""Published times have no finer digit."""
 
 
 def parse_range(
@@ -26,7 +27,7 @@ def parse_range(
 
 
 def parse_time(text: str, now: datetime) -> tuple[datetime, datetime]:
-    """The first and last moment that `text` names: a date alone is the whole day. UTC is the default."""
+    """The first and last moment that `text` names: its whole day, minute or second. UTC is the default."""
     words = " ".join(text[:80].lower().split())
     try:
         if len(text) > 80:
@@ -76,5 +77,9 @@ def _calendar_time(text: str) -> tuple[datetime, datetime]:
             f"{text!r} could be {other.day} {other:%B} or {time.day} {time:%B}: "
             f"write {other:%Y-%m-%d} or {time:%Y-%m-%d}"
         )
-    names_a_day = time != read(datetime(2000, 1, 1, 1))
-    return time, time + _DAY if names_a_day else time
+    fraction = re.search(r"(?::\d\d|T\d{6})[.,](\d+)", plain)
+    length = timedelta(seconds=10.0 ** -len(fraction[1]) if fraction else 1)
+    for field, unit in (("second", "minutes"), ("minute", "hours"), ("hour", "days")):
+        if time != read(datetime(2000, 1, 1).replace(**{field: 1})):  # type: ignore[arg-type]
+            length = timedelta(**{unit: 1})
+    return time, max(time, time + length - _TICK)
