@@ -69,13 +69,13 @@ def describe(report: dict[str, Any]) -> Iterator[str]:
 def _facts(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
     if report["trip"]:
         yield "TRIPPED", f"{report['trip']}. `daqd ack --trip` releases it"
-    if summary := _summary(report):
-        yield "Bearing", summary["headline"]
-        yield "", summary["reason"]
     if report["no_data_since"]:
         yield "NO DATA", f"since {_utc(report['no_data_since'])} UTC"
     elif report["last_sample_time"]:
         yield "Samples", f"arriving, the latest from {_utc(report['last_sample_time'])} UTC"
+    if summary := _summary(report):
+        yield "Bearing", summary["headline"]
+        yield "", summary["reason"]
     for part, problem in report["problems"].items():
         yield "PROBLEM", f"{part}: {problem}"
     if report["losses"]:

@@ -49,7 +49,7 @@ def released(seq):
     return RUN.event(seq, START + 60 * seq + 50, "trip", "info", "The trip was released.")
 
 
-def stored(folder, *events, **channels):
+def stored(folder, *events, settings="{}", **channels):
     """Each channel's life is a list of its results' fields, a minute apart unless they give a time."""
     results = []
     for name, life in channels.items():
@@ -59,7 +59,7 @@ def stored(folder, *events, **channels):
             made = result(seq, name, RUN, stage_code=STAGE_CODES[fields["stage"]], **own)
             results.append(made.model_copy(update={"time": time}))
     with Journal(folder / "journal.sqlite", durable=False) as journal:
-        journal.start_run(RUN, "{}", START)
+        journal.start_run(RUN, settings, START)
         journal.commit(RUN, Outcome(tuple(results), events))
     return Run.open(folder)
 

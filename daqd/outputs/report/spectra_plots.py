@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from daqd.outputs.buckets import CHUNK
-from daqd.outputs.report.conditions import BASELINE, conditions
+from daqd.outputs.report.conditions import conditions
 from daqd.outputs.report.document import new_figure
 from daqd.outputs.report.signal_plots import condition_colour
 from daqd.outputs.report.time_axis import TimeAxis
@@ -43,8 +43,7 @@ def spectra_figure(run: Run, channel: ChannelSummary, times: Doubles) -> Figure 
     shown = {"cmap": "RdBu_r", "vmin": -_RANGE_DB, "vmax": _RANGE_DB, "aspect": "auto", "origin": "lower"}
     rise_db = (picture - levels[reference]).T
     image = right.imshow(rise_db, extent=(start, end, 0, top_hz / 1000), interpolation="nearest", **shown)
-    above = "the baseline" if reference == BASELINE else "the first spectrum"
-    right.set(title=f"Spectrogram, dB above {above}", ylabel="kHz", facecolor="#9aa3ad")
+    right.set(title=f"Spectrogram, dB above the {reference}", ylabel="kHz", facecolor="#9aa3ad")
     axis.label(right, most_ticks=7)
     right.grid(False)
     figure.colorbar(image, extend="both", pad=0.02)
