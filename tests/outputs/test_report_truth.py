@@ -1,6 +1,8 @@
 """A report agrees with its own plots, with the export and with what happened to the run."""
 
 import re
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -125,13 +127,20 @@ def test_a_part_that_shows_only_for_a_while_gets_a_plot_of_its_own(life, tmp_pat
 def test_settings_are_listed_with_when_they_applied_and_without_the_broker(tmp_path):
     life = ShortLife(tmp_path, "simulator.minutes=4")
     run = obey(life, "rescore --apply", "stages.step_db=3")
-    assert final_settings(run)["stages"]["step_db"] == 3
+    assert final_settings(run, run.events())["stages"]["step_db"] == 3
 
     run = obey(life, "run", "simulator.minutes=6", "stages.failure_db=7", "mqtt.username=operator7")
     _, text = reported(run, tmp_path)
     assert re.search(r"step_db from 1 to 3 .*failure_db from 8 to 7 .*step_db from 3 to 1 ", text)
     assert re.search(r"These applied from snapshot 4 on: .* stages.step_db 1 .* stages.failure_db 7 ", text)
     assert "operator7" not in text
+
+
+def test_a_run_of_format_1_does_not_claim_that_its_settings_always_applied(tmp_path):
+    shutil.unpack_archive(Path(__file__).parents[1] / "formats" / "run-1.tar.gz", tmp_path, filter="data")
+    _, text = reported(Run.open(tmp_path / "state" / "simulated"), tmp_path)
+    assert "did not record changes" in text and "applied throughout" not in text
+    assert "differs from the mean that results publish" in text
 
 
 def test_an_rms_that_differs_from_the_published_one_says_why(tmp_path):

@@ -30,7 +30,8 @@ from daqd.storage.run import Run
 
 def write_run_report(path: Path, run: Run, waveform: Waveforms, features: bool = False) -> str:
     """Returns the conclusion. `features` adds the aids to choosing singular features."""
-    summary, settings = summarise(run), final_settings(run)
+    summary = summarise(run)
+    settings = final_settings(run, summary.events)
     figures: dict[str, Any] = {"trends": None, "process": None, "spectra": [], "examples": []}
     process, lead, examples = ProcessTrends(run), _shown_channel(summary), []
     with plot_style():

@@ -15,12 +15,14 @@ _OF_SOURCE = {"ni": (*_RIG, "ni"), "simulated": (*_RIG, "simulator"), "replay": 
 _ANALYSIS = ("machine", "baseline", "stages", "diagnosis")
 
 
-def final_settings(run: Run) -> dict[str, Any]:
+def final_settings(run: Run, events: list[Event]) -> dict[str, Any]:
     """Those of the daemon's latest start, under any that `daqd rescore --apply` put in their place."""
     stored = run.settings
     sections = (*_OF_SOURCE[stored.get("source", run.record.source)], *_ANALYSIS)
     shown = {name: stored.get(name) for name in sections}
-    state = load(RunState, run.state().get(RUN_KEY))
+    # Only a run that was scored again is sure to have its state in the present format.
+    was_rescored = any(event.code == "rescored" for event in events)
+    state = load(RunState, run.state().get(RUN_KEY)) if was_rescored else None
     applied = state.applied.applied if state and state.applied else {}
     return shown | {name: (shown[name] or {}) | values for name, values in applied.items()}
 
