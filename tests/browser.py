@@ -26,9 +26,9 @@ def chromium():
 
 
 @contextmanager
-def visit(browser, url, width=1280):
+def visit(browser, url, width=1280, height=900, **options):
     """The page, with `complaints` from its scripts and its console, and the URLs that it `fetched`."""
-    with browser.new_page(viewport={"width": width, "height": 900}) as page:
+    with browser.new_page(viewport={"width": width, "height": height}, **options) as page:
         page.complaints, page.fetched = [], []
         page.on("pageerror", lambda error: page.complaints.append(str(error)))
         page.on("console", lambda message: page.complaints.append(message.text))

@@ -13,7 +13,7 @@ def ack(
     simulate: Simulate = False,
     overrides: Overrides = None,
 ) -> None:
-    """Acknowledge the open warnings and alarms, or release the trip.
+    """Acknowledge the open warnings and alarms, or release the trip. It prints what it closed.
 
     \b
     Examples:
@@ -35,8 +35,11 @@ def ack(
             raise
         print("The trip is released. The line stays low until a daemon has checked the signals.")
         return
-    for message in reply["acknowledged"]:
-        print(f"Acknowledged: {message}")
+    if closed := reply["acknowledged"]:
+        print(
+            "Acknowledged:" if len(closed) == 1 else f"Acknowledged {len(closed):,} events, the worst first:"
+        )
+        print(*(f"  {line}" for line in closed), sep="\n")
     if trip:
         print("The trip is released: the rig may run." if reply["released"] else "The rig was not tripped.")
     elif reply["trip"]:

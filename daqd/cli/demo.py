@@ -83,12 +83,12 @@ def _watch(settings: "Settings", subscription: "Subscription", daemon: "Popen[by
 
 
 def _conclude(settings: "Settings", report: Path) -> None:
-    from daqd.outputs.report.conclusion import conclusion
     from daqd.outputs.report.run import write_run_report
+    from daqd.outputs.summary import summarise, wording
     from daqd.storage.run import list_runs
 
     for run in list_runs(settings.state_dir)[-1:]:
         if run.record.snapshots:
-            print(f"\n{fill(conclusion(run), get_terminal_size().columns)}", flush=True)
+            print(f"\n{fill(wording.conclusion(summarise(run)), get_terminal_size().columns)}", flush=True)
             write_run_report(report, run, run.waveforms().read)
             print(f"\nThe report of this simulated life: {report.absolute().as_uri()}")

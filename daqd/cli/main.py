@@ -31,8 +31,12 @@ from daqd.cli import (
     schema,
     status,
     train,
+    view,
 )
 from daqd.errors import DaqdError
+
+IO_ERROR = 74
+"""EX_IOERR of sysexits.h, which Python has only on Unix."""
 
 COMMANDS = (
     demo.demo,
@@ -55,6 +59,7 @@ COMMANDS = (
     capture.capture,
     notify.notify,
     runs.runs,
+    view.view,
     report.report,
     export.export,
     republish.republish,
@@ -97,4 +102,4 @@ def main() -> None:
         sys.exit(error.exit_code)
     except OSError as error:
         print(f"daqd: {error}", file=sys.stderr)
-        sys.exit(os.EX_IOERR)
+        sys.exit(IO_ERROR)

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from daqd.outcome import RunKey
-from daqd.payloads import STAGE_CODES, Result, moment
+from daqd.payloads import STAGE_CODES, Event, Result, moment
 from daqd.storage.run import list_runs
 
 RUNS_SEARCHED = 2
+_BEARING_KINDS = ("trip", "stage", "fault")
 
 
 def current_results(stored: Mapping[str, Result]) -> dict[str, Result]:
@@ -49,3 +50,18 @@ def recent_channels(state_dir: Path) -> set[str]:
     """Those of the last two runs that have results. The broker may still retain a result of each."""
     runs = [run for run in list_runs(state_dir) if run.record.snapshots][-RUNS_SEARCHED:]
     return {name for run in runs for name in run.channels()}
+
+
+def concerns_bearing(event: Event) -> bool:
+    """Whether it is a trip, a change of stage or a named part, which routine events must never hide."""
+    return event.kind in _BEARING_KINDS
+
+
+def worst_first(events: Iterable[Event]) -> list[Event]:
+    """The bearing's events before routine ones, and alarms before warnings. Equals keep their order."""
+
+    def rank(event: Event) -> tuple[bool, bool, int]:
+        kind = (*_BEARING_KINDS, event.kind).index(event.kind)
+        return not concerns_bearing(event), event.level != "alarm", kind
+
+    return sorted(events, key=rank)

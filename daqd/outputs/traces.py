@@ -1,18 +1,25 @@
 """The waveform, spectrum and envelope spectrum of one signal, cut down to the points that a plot shows."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from dataclasses import replace
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from daqd.bearings import parse_bearing
-from daqd.diagnosis.finding import diagnose
-from daqd.dsp.envelope import Band, envelope_spectrum
-from daqd.dsp.spectrum import Spectrum
-from daqd.errors import InputError
+from daqd.diagnosis.envelope_spectrum import EnvelopeSpectrum
+from daqd.dsp.levels import DENSITY_BANDS, density_db
+from daqd.dsp.spectrum import Spectrum, hann, taper
+from daqd.gravity import G_M_S2
 from daqd.signals import Floats
 
 POINTS = 2048
+OUTLINE_COLUMNS = 512
+DETAIL_TURNS = 5
+DETAIL_S = (0.02, 0.1, 0.5)
+"""The least, the usual and the greatest length of a waveform's detail."""
+
+Limits: TypeAlias = tuple[float, float]
+"""The two ends of a plot's horizontal axis."""
+EVERYTHING: Limits = (0, np.inf)
 
 
 class Trace(NamedTuple):
@@ -38,35 +45,56 @@ def waveform_trace(signal: Floats, rate_hz: float) -> Trace:
     return thinned(signal, 1 / rate_hz)
 
 
-def spectrum_trace(spectrum: Spectrum, bands: int = 512) -> Trace:
-    """Power density in dB re 1 g²/Hz. Bands are averaged, so a narrow tone keeps all its power."""
-    power = spectrum.power[1:]
-    width = max(1, len(power) // bands)
-    density = power[: len(power) // width * width].reshape(-1, width).mean(axis=1) / spectrum.step_hz
-    centres = np.arange(len(density)) * width + (width + 1) / 2
-    return Trace(centres * spectrum.step_hz, 10 * np.log10(density + 1e-20))
+def within(trace: Trace, limits: Limits = EVERYTHING) -> Trace:
+    """The part between two limits and a point beyond each, thinned."""
+    first, end = np.searchsorted(trace.x, limits)
+    part = slice(max(first - 1, 0), end + 1)
+    places, values = thinned(trace.y[part], 1)
+    return Trace(trace.x[part][places.astype(int)], values)
 
 
-def defect_lines(rpm: float | None, bearing: str | None) -> dict[str, float]:
-    """Each part's defect frequency in Hz; none without a speed and a bearing."""
-    orders = parse_bearing(bearing).orders._asdict() if bearing else {}
-    return {part: order * rpm / 60 for part, order in orders.items()} if rpm else {}
+def outline(signal: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """Of each of some equal stretches: its middle sample's number, its extremes and its RMS."""
+    parts = np.array_split(signal, min(OUTLINE_COLUMNS, max(len(signal) // 32, 1)))
+    lengths, least, greatest, rms = np.array([(len(p), p.min(), p.max(), p.std()) for p in parts]).T
+    return np.cumsum(lengths) - lengths / 2, least, greatest, rms
 
 
-def impact_band(signal: Floats, rate_hz: float, rpm: float | None, bearing: str | None) -> Band:
-    """The band in which diagnosis finds the clearest impacts, or a wide one if it finds none."""
-    try:
-        return diagnose(signal, rate_hz, rpm, bearing).band or wide_band(rate_hz)
-    except InputError:
-        return wide_band(rate_hz)
+def detail_limits(signal: Floats, rate_hz: float, shaft_hz: float | None) -> Limits:
+    """A few turns of the shaft around the highest peak, in seconds. Single impacts show at that scale."""
+    least_s, usual_s, greatest_s = DETAIL_S
+    length_s = min(max(DETAIL_TURNS / shaft_hz, least_s), greatest_s) if shaft_hz else usual_s
+    duration_s, mean = len(signal) / rate_hz, signal.mean()
+    peak = max(int(signal.argmax()), int(signal.argmin()), key=lambda place: abs(signal[place] - mean))
+    start_s = max(min(peak / rate_hz - length_s / 2, duration_s - length_s), 0)
+    return start_s, min(start_s + length_s, duration_s)
 
 
-def wide_band(rate_hz: float) -> Band:
-    return Band(rate_hz / 16, rate_hz / 2)
+def spectrum_trace(spectrum: Spectrum, bands: int = 512, limits: Limits = EVERYTHING) -> Trace:
+    """Power density in dB re 1 g²/Hz, in `bands` bands or up to twice as many.
+
+    Bands are averaged, so a narrow tone keeps all its power.
+    """
+    first, end = np.clip(np.add(np.divide(limits, spectrum.step_hz), (0, 2)), 1, len(spectrum.power)).astype(
+        int
+    )
+    width = max((end - first) // bands, 1)
+    count = (end - first) // width
+    groups = np.full((count // DENSITY_BANDS + 1, DENSITY_BANDS * width), np.nan)
+    groups.flat[: count * width] = spectrum.power[first : first + count * width]
+    levels_db = np.concatenate([density_db(replace(spectrum, power=group)) for group in groups])
+    return Trace((first + (np.arange(count) + 0.5) * width - 0.5) * spectrum.step_hz, levels_db[:count])
 
 
-def envelope_trace(spectrum: Spectrum, band: Band, lines_hz: Mapping[str, float]) -> Trace:
-    """Depth of modulation in percent, up to past the third harmonic of the highest line."""
-    hz, depth = envelope_spectrum(spectrum, band)
-    shown = max(2, int(np.searchsorted(hz, 3.3 * max(lines_hz.values(), default=300))))
-    return thinned(100 * depth[:shown], spectrum.step_hz)
+def velocity_trace(spectrum: Spectrum, low_hz: float) -> Trace:
+    """The RMS of each line in mm/s, under a Hann window. Below `low_hz` it would show only drift."""
+    window_gain = taper(spectrum.length).max() * spectrum.length / np.sqrt(8)
+    rms_g = np.sqrt((np.abs(hann(spectrum.low_bins)) ** 2).mean(axis=0)) / window_gain
+    hz = np.arange(len(rms_g)) * spectrum.step_hz
+    shown = hz >= max(low_hz, 2 * spectrum.step_hz)
+    return Trace(hz[shown], 1000 * G_M_S2 * rms_g[shown] / (2 * np.pi * hz[shown]))
+
+
+def envelope_limits(envelope: EnvelopeSpectrum) -> Limits:
+    """Up to past the third harmonic of the highest defect rate."""
+    return 0, min(3.3 * max(envelope.rates_hz.values(), default=300), float(envelope.hz[-1]))

@@ -72,9 +72,12 @@ class Trends:
         """
         return self._axes[column]
 
-    def points(self, channel: str, column: str) -> Doubles:
-        """For each point of the axis, the `seq`, the time and the value of the snapshot that it shows."""
-        return self._series[channel, column].along(self.buckets, self.axis("seq"))
+    def points(self, channel: str, column: str, seqs: Doubles | None = None) -> Doubles:
+        """For each point of the axis, the `seq`, the time and the value of the snapshot that it shows.
+
+        `seqs` is the axis of other trends that have the same buckets.
+        """
+        return self._series[channel, column].along(self.buckets, self.axis("seq") if seqs is None else seqs)
 
     def line(self, channel: str, column: str) -> Doubles:
         """The value at each point of the axis; NaN where there is none."""

@@ -5,16 +5,18 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from daqd.config.loading import archive_path
 from daqd.errors import UnavailableError
+from daqd.outputs.latest import worst_first
+from daqd.outputs.words import is_dated, utc
+from daqd.payloads import Event
 from daqd.service.control import Request
+from daqd.service.daemon import Daemon
 from daqd.service.engineer import Engineer
 from daqd.service.runs import event_now, unused_name
-
-if TYPE_CHECKING:
-    from daqd.service.daemon import Daemon
+from daqd.service.status import summary_fields
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +26,7 @@ BUSY_S = 15.0
 
 
 class Commands:
-    def __init__(self, daemon: "Daemon") -> None:
+    def __init__(self, daemon: Daemon) -> None:
         self._daemon = daemon
         self._changing_run = threading.Lock()
 
@@ -70,16 +72,17 @@ class Commands:
 
     def _status(self) -> dict[str, Any]:
         daemon, settings = self._daemon, self._daemon.settings
+        open_events = daemon.journal.open_events()
+        listed = {event.id for event in worst_first(open_events[::-1])[:EVENTS_LISTED]}
         return daemon.status().model_dump(mode="json") | {
             "channels": [result.model_dump(mode="json") for result in daemon.results().values()],
-            "events": [
-                event.model_dump(mode="json") for event in daemon.journal.open_events()[-EVENTS_LISTED:]
-            ],
+            "events": [event.model_dump(mode="json") for event in open_events if event.id in listed],
+            "summary": summary_fields(daemon.journal),
             "trip_limits_g": {"RMS": settings.trip.rms_g, "peak": settings.trip.peak_g},
             "criteria": settings.criteria,
             "process": daemon.journal.process and daemon.journal.process.model_dump(mode="json"),
             "broker": settings.mqtt.host and settings.mqtt.address,
-            "url": daemon.web.url,
+            "url": daemon.web and daemon.web.url,
         }
 
     def _acknowledge(self) -> dict[str, Any]:
@@ -101,7 +104,7 @@ class Commands:
         self._daemon.publisher.wake()
         if events:
             log.info("Acknowledged %d open events", len(events))
-        return [event.message for event in events]
+        return [_line(event) for event in worst_first(events)]
 
     def _new_run(self, wanted: str | None) -> dict[str, Any]:
         daemon, ended = self._daemon, self._daemon.pipeline.run.name
@@ -121,3 +124,8 @@ class Commands:
                 f"the samples are not on the disk after {CAPTURE_S:.0f} s. See `daqd status`"
             ) from None
         return {"folder": str(archive_path(self._daemon.settings) / pipeline.run.name)}
+
+
+def _line(event: Event) -> str:
+    when = f"{utc(event.time)} UTC" if is_dated(event.time.timestamp()) else f"snapshot {event.seq}"
+    return f"{when}  {event.level:<7}  {event.message}"

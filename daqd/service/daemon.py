@@ -2,8 +2,10 @@
 
 import logging
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from daqd import __version__
 from daqd.config.loading import journal_path
@@ -16,11 +18,9 @@ from daqd.outputs.mqtt import Publisher
 from daqd.outputs.notify.collector import Collector
 from daqd.outputs.notify.cursor import discard_cursor
 from daqd.outputs.notify.dispatcher import Dispatcher
-from daqd.outputs.web import WebServer
 from daqd.outputs.words import SOURCE_LABELS
 from daqd.payloads import Event, Result, Status
-from daqd.service.commands import Commands
-from daqd.service.control import ControlServer
+from daqd.service.control import ControlServer, Request
 from daqd.service.inbox import Inbox
 from daqd.service.latch import Latch
 from daqd.service.pipeline import STOP_S, Pipeline
@@ -30,6 +30,9 @@ from daqd.service.systemd import Notifier
 from daqd.service.trip import LineDriver, Trip, Tripped
 from daqd.service.workers import Worker
 from daqd.storage.journal import Journal
+
+if TYPE_CHECKING:
+    from daqd.outputs.web.live import LivePage
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +44,14 @@ DELIVERY_S = 10.0
 
 
 class Daemon:
-    def __init__(self, settings: Settings, inbox: Inbox) -> None:
+    """`handler` gives the function that carries out this daemon's commands."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        inbox: Inbox,
+        handler: "Callable[[Daemon], Callable[[Request], dict[str, Any]]]",
+    ) -> None:
         self.settings, self.inbox = settings, inbox
         self._notifier = Notifier()
         self._model = _load_model(settings)
@@ -49,14 +59,8 @@ class Daemon:
         self.trip = Trip(settings, self.latch.load(), lambda it: inbox.post(partial(self._tripped, it)))
         self.journal = Journal(journal_path(settings))
         self.publisher = Publisher(settings, self.journal, self.status, self.results)
-        self.web = WebServer(
-            settings,
-            self.status,
-            lambda: self.pipeline.scorer.latest,
-            lambda: render(self.status(), self.results().values(), self.journal.process),
-            self.journal,
-        )
-        self.control = ControlServer(settings.state_dir, Commands(self).handle)
+        self.web = self._page()
+        self.control = ControlServer(settings.state_dir, handler(self))
         self.lines = _line_driver(settings, self.trip)
         run = resume_run(settings, self.journal)
         self.notifications = self._dispatcher()
@@ -142,6 +146,19 @@ class Daemon:
     def _pipeline(self, run: RunKey, lost: bool = False) -> Pipeline:
         return Pipeline(self.settings, run, self.journal, self.trip, self._model, self.record, lost)
 
+    def _page(self) -> "LivePage | None":
+        if self.settings.web.host is None:
+            return None
+        from daqd.outputs.web.live import LivePage
+
+        return LivePage(
+            self.settings,
+            self.status,
+            lambda: self.pipeline.scorer.latest,
+            lambda: render(self.status(), self.results().values(), self.journal.process),
+            self.journal,
+        )
+
     def _dispatcher(self) -> Dispatcher | None:
         if path := self.settings.notify.urls_path:
             return Dispatcher(path, Collector(self.settings, self.journal, self.status, self.results))
@@ -172,9 +189,9 @@ class Daemon:
         stopping.callback(self.publisher.stop)
         stopping.callback(self._stop_workers)
         self.inbox.post(self._recall_trip)
-        self.web.start()
-        if self.web.url:
-            log.info("The live page is at %s", self.web.url)
+        if self.web:
+            self.web.start()
+            stopping.callback(self.web.stop)
 
     def _stop_workers(self) -> None:
         self._notifier.send("STOPPING=1")

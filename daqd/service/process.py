@@ -25,9 +25,10 @@ def serve(settings: Settings, inbox: Inbox) -> None:
     code = 0
     try:
         with hold_folder(settings.state_dir), hold_rig(settings):
-            from daqd.service.daemon import Daemon  # NumPy must load after the allocator is tuned.
+            from daqd.service.commands import Commands  # NumPy must load after the allocator is tuned.
+            from daqd.service.daemon import Daemon
 
-            Daemon(settings, inbox).run()
+            Daemon(settings, inbox, lambda daemon: Commands(daemon).handle).run()
     except DaqdError as error:
         log.error("%s", error)
         code = error.exit_code

@@ -10,7 +10,7 @@ from daqd.dsp.spectrum import spectrum
 from daqd.outcome import Outcome
 from daqd.outputs.buckets import BUCKETS
 from daqd.outputs.process_trends import ProcessTrends
-from daqd.outputs.traces import POINTS, spectrum_trace, thinned
+from daqd.outputs.traces import POINTS, spectrum_trace, thinned, velocity_trace
 from daqd.outputs.trends import Trends
 from daqd.payloads import Process, Reading, moment
 from daqd.storage.journal import Journal
@@ -115,3 +115,20 @@ def test_the_spectrum_agrees_with_welch():
     hz, level_db = spectrum_trace(spectrum(noise, 25_600))
     reference = np.interp(hz, *signal.welch(noise, 25_600, nperseg=1024))
     assert np.abs(level_db - 10 * np.log10(reference))[2:-2].max() < 0.6
+
+
+@given(st.floats(100, 12_000), st.floats(20, 700))
+def test_a_zoomed_spectrum_keeps_a_tone_s_power_and_place(tone_hz, reach_hz):
+    tone = np.sqrt(2) * np.sin(2 * np.pi * tone_hz * np.arange(51_200) / 25_600)
+    hz, level_db = spectrum_trace(spectrum(tone, 25_600), limits=(tone_hz - reach_hz, tone_hz + reach_hz))
+    assert hz[level_db.argmax()] == pytest.approx(tone_hz, abs=hz[1] - hz[0])
+    assert (10 ** (level_db / 10)).sum() * (hz[1] - hz[0]) == pytest.approx(1, rel=0.01)
+
+
+def test_the_velocity_spectrum_agrees_with_a_periodogram():
+    seconds = np.arange(25_600) / 25_600
+    noisy = np.sin(2 * np.pi * 100 * seconds) + np.random.default_rng(0).normal(0, 0.01, len(seconds))
+    hz, mm_s = velocity_trace(spectrum(noisy, 25_600), 10)
+    _, power = signal.periodogram(noisy, 25_600, "hann", scaling="spectrum")
+    assert (hz[0], mm_s.max()) == (10, pytest.approx(11.04, abs=0.02))  # 1 g at its peak, at 100 Hz.
+    assert mm_s == pytest.approx(9806.65 * np.sqrt(power[hz.astype(int)]) / (2 * np.pi * hz), abs=0.01)

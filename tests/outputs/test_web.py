@@ -16,12 +16,12 @@ from hypothesis import strategies as st
 
 from daqd.config.settings import Settings
 from daqd.config.web import WebSettings
-from daqd.outputs.web import WebServer
+from daqd.outputs.web.live import LivePage
 from daqd.outputs.web.routes import is_own_name
 from daqd.payloads import Status
 from daqd.signals import Snapshot, Stream
 from daqd.storage.journal import Journal
-from tests.outcomes import RUN, START, fill
+from tests.outcomes import RUN, START, fill, outcome, until
 
 STATUS = Status(rig=RUN.rig, run=RUN.name, source=RUN.source, state="online")
 STREAM = Stream("simulated", 25_600, ("x",), (None,))
@@ -30,11 +30,12 @@ STREAM = Stream("simulated", 25_600, ("x",), (None,))
 @contextmanager
 def serving(folder, signal=None, **web):
     settings = Settings.model_validate({"web": {"port": 0} | web})
-    latest = None if signal is None else (STREAM, Snapshot(np.float32([signal]), START, 60))
+    latest = None if signal is None else (STREAM, Snapshot(np.float32([signal]), START + 240, 60))
     with Journal(folder / "journal.sqlite", durable=False) as journal:
-        journal.start_run(RUN, "{}", START)
-        fill(journal, range(5))
-        server = WebServer(settings, lambda: STATUS, lambda: latest, lambda: b"daqd_up 1\n", journal)
+        journal.start_run(RUN, settings.model_dump_json(), START)
+        fill(journal, range(4))
+        journal.commit(RUN, outcome(4, samples=0 if signal is None else len(signal), rpm=3000))
+        server = LivePage(settings, lambda: STATUS, lambda: latest, lambda: b"daqd_up 1\n", journal)
         server.start()
         try:
             yield server
@@ -74,7 +75,8 @@ def test_idle_connections_shut_nobody_out(tmp_path):
 
 def test_every_path_checks_the_host_and_sets_the_policy(tmp_path):
     with serving(tmp_path, names=["Rig7.lab"]) as server:
-        for path in ("/", "/static/page.js", "/api/now", "/api/run", "/api/runs", "/api/signal", "/metrics"):
+        views = ("now", "run", "runs", "events", "trends", "snapshot")
+        for path in ("/", "/static/page.js", "/metrics", *(f"/api/{view}" for view in views)):
             assert get(server, path, Host="other.example")[0] == 403
             assert get(server, path, "POST")[0] == 405
             status, _, headers = get(server, path, Host="rig7.lab:8470")
@@ -97,51 +99,55 @@ def test_a_name_that_only_contains_its_own_is_not(text):
 def test_bad_requests_get_a_reason(tmp_path):
     with serving(tmp_path) as server:
         assert get(server, "/static/..%2Froutes.py")[0] in (403, 404)
-        assert get(server, "/api/run?from=a&to=2")[:2] == (
-            400,
-            b"`from` and `to` must both be snapshot numbers",
-        )
-        status, body, headers = get(server, "/api/run?name=%3Cb%3E")
+        assert get(server, "/api/trends?from=a&to=2")[:2] == (400, b"`from` must be a snapshot's number")
+        for limits in ("2,1", "1", "nan,1", "0,inf", "-1,1"):
+            assert get(server, f"/api/snapshot?envelope={limits}")[0] == 400
+        assert get(server, "/api/sound?seq=2")[:2] == (404, b"The samples of this snapshot were not kept.")
+        status, body, headers = get(server, "/api/run?run=%3Cb%3E")
         assert (status, headers.get_content_type()) == (404, "text/plain")
         assert b"there is no run '<b>'" in body
         for query in ("from=9&to=2", f"from={10**30}&to={10**31}", "from=-5&to=-9", "channel=%ff"):
-            assert get(server, f"/api/run?{query}")[0] == 200
+            assert get(server, f"/api/trends?channel=x&{query}")[0] == 200
 
 
-def test_a_port_in_use_gives_another_and_says_so(tmp_path):
+def test_a_port_in_use_is_a_problem_until_it_is_free(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as other:
         port = other.getsockname()[1]
         with serving(tmp_path, port=port) as server:
-            assert f"port {port} is in use" in server.problem and server.url in server.problem
+            assert server.url is None and f"port {port} is in use" in server.problem
+            other.close()
+            until(lambda: server.problem is None)
+            assert server.url == f"http://127.0.0.1:{port}/"
             assert get(server, "/")[0] == 200
 
 
-def test_an_address_that_is_not_this_hosts_is_a_problem_and_none_is_not(tmp_path):
+def test_an_address_that_is_not_this_hosts_is_a_problem(tmp_path):
     with serving(tmp_path, host="192.0.2.1") as server:
         assert server.url is None and "check web.host" in server.problem
-    with serving(tmp_path, host=None) as server:
-        assert (server.url, server.problem) == (None, None)
 
 
 def test_one_knock_in_a_minute_survives_thinning(tmp_path):
     signal = np.random.default_rng(0).normal(0, 0.1, 1_536_000)
     signal[777_777] = -9
     with serving(tmp_path, signal) as server:
-        answer = json.loads(get(server, "/api/signal?channel=x")[1])
-    seconds, values = answer["waveform"]
+        answer = json.loads(get(server, "/api/snapshot?channel=x")[1])
+    seconds, values = answer["waveform"]["x"], answer["waveform"]["values"]
+    assert min(answer["whole"]["trough"]) == -9
     assert len(values) <= 2048 and min(values) == -9
     assert seconds[values.index(-9)] == pytest.approx(777_777 / 25_600, abs=1e-4)
-    assert {cursor["part"]: round(cursor["hz"], 1) for cursor in answer["cursors"]}["outer"] == 153.9
+    assert answer["rates_hz"]["outer"] == pytest.approx(153.9, abs=0.1)
 
 
 @pytest.mark.parametrize("signal", [[], [1.0] * 100, [np.nan] * 2048, [0.0] * 2048, [1.0, -1.0] * 128])
 def test_a_broken_signal_is_still_an_answer(tmp_path, signal):
     with serving(tmp_path, signal) as server:
-        status, body, _ = get(server, "/api/signal?channel=x")
-    assert status == 200 and json.loads(body)["note"]
+        status, body, _ = get(server, "/api/snapshot?channel=x")
+        assert get(server, "/api/sound?channel=x")[0] in (200, 404)
+    answer = json.loads(body)
+    assert status == 200 and (answer["note"] or answer["waveform"]["values"])
 
 
 def test_the_daemon_never_loads_the_reports_libraries():
-    modules = "daqd.outputs.web.routes, daqd.outputs.web.glance, daqd.outputs.report.conclusion"
+    modules = "daqd.outputs.web.live, daqd.service.commands"
     program = f"import sys, {modules}; sys.exit('matplotlib' in sys.modules or 'jinja2' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0

@@ -71,7 +71,7 @@ def test_an_unplugged_thermocouple_is_named_everywhere_and_trips_nothing(tmp_pat
 
             with chromium() as browser, visit(browser, status["url"]) as page:
                 page.locator("#process .tile.sensor", has_text="ring").wait_for()
-                page.locator("#process-plots canvas").nth(3).wait_for()
+                page.locator("[id^=card-process] canvas").nth(3).wait_for()
                 assert page.complaints == []
             assert daemon.stop() == 0
             stored = list(daemon.stored().process())

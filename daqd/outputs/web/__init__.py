@@ -1,5 +1,1 @@
-"""The live page: a read-only view of the journal and the latest snapshot, and `/metrics`."""
-
-from daqd.outputs.web.server import WebServer
-
-__all__ = ["WebServer"]
+"""The page: a read-only view of the runs in a state folder, served by the daemon or by `daqd view`."""

@@ -2,7 +2,7 @@
 
 import ipaddress
 from collections.abc import Callable
-from concurrent.futures import Executor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,7 +13,10 @@ from pydantic_core import to_json
 from daqd.config.web import WebSettings
 from daqd.errors import DaqdError
 from daqd.outputs.metrics import CONTENT_TYPE
+from daqd.outputs.traces import Limits
+from daqd.outputs.web.snapshot_view import PLOTS
 from daqd.outputs.web.views import Views
+from daqd.storage.run import FAR
 
 STATIC = Path(__file__).with_name("static")
 HEADERS = [
@@ -33,23 +36,33 @@ def application(
     settings: WebSettings,
     now: Callable[[], dict[str, Any]],
     views: Views,
-    plotter: Executor,
-    metrics: Callable[[], bytes],
+    metrics: Callable[[], bytes] | None = None,
 ) -> Callable[..., Any]:
-    """The WSGI application. It answers only GET and HEAD. All views are made on the thread of `plotter`."""
+    """The WSGI application. It answers only GET and HEAD."""
 
-    def view(make: Callable[..., object], *arguments: object) -> object:
-        return plotter.submit(make, *arguments).result()
+    def view(method: Callable[..., object], *arguments: object) -> object:
+        return views.submit(method, *arguments).result()
 
+    def snapshot() -> tuple[str | None, str | None, int | None]:
+        return _given("run"), _given("channel"), _seq("seq")
+
+    answers: dict[str, Callable[[], object]] = {
+        "now": now,
+        "runs": lambda: view(views.runs),
+        "run": lambda: view(views.run, _given("run")),
+        "events": lambda: view(views.events, _given("run")),
+        "trends": lambda: view(views.trends, _given("run"), _given("channel"), _seqs()),
+        "snapshot": lambda: view(views.snapshot, *snapshot(), _given("bearing"), _zoom()),
+        "sound": lambda: view(views.sound, *snapshot()),
+    }
     app = bottle.Bottle()
     app.default_error_handler = _plain_error
     app.get("/", callback=lambda: bottle.static_file("index.html", STATIC))
-    app.get("/static/<name>", callback=lambda name: bottle.static_file(name, STATIC))
-    app.get("/metrics", callback=lambda: bottle.HTTPResponse(metrics(), Content_Type=CONTENT_TYPE))
-    app.get("/api/now", callback=_json(now))
-    app.get("/api/runs", callback=_json(lambda: view(views.runs)))
-    app.get("/api/run", callback=_json(lambda: view(views.run, _given("name"), _given("channel"), _seqs())))
-    app.get("/api/signal", callback=_json(lambda: view(views.signal, _given("channel"))))
+    app.get("/static/<name>", callback=_static)
+    for name, answer in answers.items():
+        app.get(f"/api/{name}", callback=_responder(answer))
+    if metrics:
+        app.get("/metrics", callback=lambda: bottle.HTTPResponse(metrics(), Content_Type=CONTENT_TYPE))
 
     def check_host() -> None:
         if not is_own_name(bottle.request.get_header("Host", ""), settings):
@@ -74,27 +87,50 @@ def is_own_name(host_header: str, settings: WebSettings) -> bool:
     return True
 
 
+def _static(name: str) -> Any:
+    """Windows may register scripts as plain text, which a browser refuses to run."""
+    return bottle.static_file(name, STATIC, "text/javascript" if name.endswith(".js") else True)
+
+
 def _given(name: str) -> str | None:
     return bottle.request.query.getunicode(name) or None
 
 
-def _seqs() -> tuple[int, int] | None:
-    if not _given("from") and not _given("to"):
-        return None
+def _seq(name: str) -> int | None:
     try:
-        return int(_given("from") or ""), int(_given("to") or "")
+        return int(text) if (text := _given(name)) else None
     except ValueError:
-        raise bottle.HTTPError(400, "`from` and `to` must both be snapshot numbers") from None
+        raise bottle.HTTPError(400, f"`{name}` must be a snapshot's number") from None
 
 
-def _json(answer: Callable[[], object]) -> Callable[[], Any]:
+def _seqs() -> tuple[int, int] | None:
+    first, last = _seq("from"), _seq("to")
+    return None if first is None and last is None else (first or 0, FAR if last is None else last)
+
+
+def _zoom() -> dict[str, Limits]:
+    return {name: _limits(name, text) for name in PLOTS if (text := _given(name))}
+
+
+def _limits(name: str, text: str) -> Limits:
+    with suppress(ValueError):
+        low, high = map(float, text.split(","))
+        if 0 <= low < high <= 1e9:
+            return low, high
+    raise bottle.HTTPError(400, f"`{name}` must be two rising numbers with a comma between them")
+
+
+def _responder(answer: Callable[[], object]) -> Callable[[], Any]:
+    """Bytes are sent as sound, and anything else as JSON."""
+
     def respond() -> Any:
         try:
-            return bottle.HTTPResponse(
-                to_json(answer(), inf_nan_mode="null"), Content_Type="application/json"
-            )
+            content = answer()
         except DaqdError as error:
             return bottle.HTTPError(404, str(error))
+        if isinstance(content, bytes):
+            return bottle.HTTPResponse(content, Content_Type="audio/wav")
+        return bottle.HTTPResponse(to_json(content, inf_nan_mode="null"), Content_Type="application/json")
 
     return respond
 

@@ -1,151 +1,122 @@
 """The page's plots and lists. All are made on request, so an unwatched page costs nothing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
-import numpy as np
-
-from daqd.config.settings import Settings
-from daqd.dsp.spectrum import spectrum
-from daqd.outputs.process_trends import ProcessTrends
-from daqd.outputs.traces import (
-    defect_lines,
-    envelope_trace,
-    impact_band,
-    is_plottable,
-    spectrum_trace,
-    waveform_trace,
-)
-from daqd.outputs.trends import FEATURES, Trends
-from daqd.outputs.words import SOURCE_LABELS, counted, utc
-from daqd.payloads import STAGE_CODES, moment
-from daqd.signals import Floats, Snapshot, Stream
-from daqd.storage.journal import Journal
+from daqd.errors import InputError
+from daqd.outputs.latest import concerns_bearing
+from daqd.outputs.summary import RunSummary, summarise
+from daqd.outputs.traces import Limits
+from daqd.outputs.web.snapshot_view import SnapshotView
+from daqd.outputs.web.tiles import channel_tile, event_row, summary_card, worst_tiles_first
+from daqd.outputs.web.trend_view import TrendView
+from daqd.outputs.web.waveforms import Waveforms
+from daqd.outputs.words import SOURCE_LABELS, is_dated
+from daqd.payloads import Result
 from daqd.storage.run import Run, RunRecord, list_runs
 
+T = TypeVar("T")
+
 EVENTS_SHOWN = 500
-TRANSFORMED_S = 10
-"""Spectra are of this much of a snapshot's end, which spares the daemon's memory."""
+"""Of the routine ones. The bearing's own are all shown."""
 
 
 class Views:
-    """For one thread at a time."""
+    """Call its methods through `submit`. `revision()` changes when what was read before is out of date."""
 
-    def __init__(
-        self, settings: Settings, journal: Journal, latest: Callable[[], tuple[Stream, Snapshot] | None]
-    ) -> None:
-        self._settings, self._journal, self._latest = settings, journal, latest
-        self._state_dir = journal.path.parent
-        self._whole_run = lru_cache(4)(lambda run, _revision: (Trends(run), ProcessTrends(run)))
-        self._run_row = lru_cache(4096)(self._describe)
-        self._signal: tuple[object, dict[str, Any]] = (None, {})
+    def __init__(self, state_dir: Path, waveforms: Waveforms, revision: Callable[[], int] = int) -> None:
+        self._state_dir, self._revision = state_dir, revision
+        self._thread = ThreadPoolExecutor(1, "web-views")
+        """One thread, which bounds the memory and the share of the processor that browsers can take."""
+        self._snapshot = SnapshotView(waveforms)
+        self._whole_run = lru_cache(2)(lambda run, _revision: TrendView(run))
+        self._about = lru_cache(4096)(self._describe)
+        self._summary: tuple[object, RunSummary] | None = None
+
+    def submit(self, method: Callable[..., T], *arguments: object) -> Future[T]:
+        return self._thread.submit(method, *arguments)
+
+    def close(self) -> None:
+        self._thread.shutdown(wait=False, cancel_futures=True)
+
+    def summary(self, name: str | None) -> RunSummary:
+        return self._summarise(Run.open(self._state_dir, name))
 
     def runs(self) -> dict[str, Any]:
-        return {"runs": [self._run_row(run, run.record) for run in reversed(list_runs(self._state_dir))]}
+        runs = reversed(list_runs(self._state_dir))
+        return {"runs": [self._about(run, run.record, self._revision()) for run in runs]}
 
-    def run(self, name: str | None, channel: str | None, seqs: tuple[int, int] | None) -> dict[str, Any]:
-        """Trends of a run or of some of its snapshots, one channel's singular features, and the events."""
+    def run(self, name: str | None) -> dict[str, Any]:
+        """What every view of a run needs, and the tiles of its last snapshot."""
         run = Run.open(self._state_dir, name)
-        record, events = run.record, run.events()
-        first, last = (max(seq, 0) for seq in seqs or (0, record.snapshots))
-        trends, process = (
-            (Trends(run, first), ProcessTrends(run, first))
-            if seqs
-            else self._whole_run(run, self._journal.revision)
-        )
-        for each in (trends, process):
-            each.extend(min(last + 1, record.snapshots))
-        if channel not in trends.channels:
-            channel = self._worst_channel(run)
-        return {
-            "source_label": SOURCE_LABELS[record.source],
-            "time": trends.axis().tolist(),
-            "seq": trends.axis("seq").tolist(),
-            "channels": [
-                {"name": each} | {key: _short(trends.line(each, key)) for key in ("health", "pi", "rms_g")}
-                for each in trends.channels
-            ],
-            "process": [
-                {
-                    "title": title,
-                    "unit": unit,
-                    "lines": [[name, _short(line, 5)] for name, line in lines.items()],
-                }
-                for (title, unit), lines in process.plots(trends.axis("seq")).items()
-            ],
-            "selected": channel,
-            "features": [_short(trends.line(channel, key)) for key in FEATURES] if channel else [],
-            "rms_floor": trends.floor(trends.channels, "rms_g"),
-            "features_floor": trends.floor([channel] if channel else [], FEATURES[-1]),
-            "marks": trends.marks(events),
-            "event_count": len(events),
-            "events": [
-                event.model_dump(mode="json", include={"time", "level", "channel", "message"})
-                for event in reversed(events[-EVENTS_SHOWN:])
-            ],
-        }
+        summary = self._summarise(run)
+        tiles = (channel_tile(each.latest, each) for each in summary.channels)
+        return _about(summary) | {"channels": run.channels(), "tiles": worst_tiles_first(tiles, summary)}
 
-    def signal(self, channel: str | None) -> dict[str, Any]:
-        """The latest snapshot of one channel."""
-        latest = self._latest()
-        if latest is None or channel not in latest[0].channels:
-            return _blank(channel, "None since the daemon started.")
-        stream, snapshot = latest
-        if self._signal[0] != (snapshot.time, channel):
-            signal = snapshot.samples[stream.channels.index(channel)]
-            answer = self._traces(signal, stream.rate_hz, channel) | {"time": moment(snapshot.time)}
-            self._signal = (snapshot.time, channel), answer
-        return self._signal[1]
+    def events(self, name: str | None) -> dict[str, Any]:
+        events = Run.open(self._state_dir, name).events()[::-1]
+        shown = [each for age, each in enumerate(events) if age < EVENTS_SHOWN or concerns_bearing(each)]
+        return {"count": len(events), "events": [event_row(event) for event in shown]}
 
-    def _traces(self, signal: Floats, rate_hz: float, channel: str) -> dict[str, Any]:
-        if not is_plottable(signal):
-            return _blank(channel, "Its samples are missing or are not numbers.")
-        result, machine = self._journal.latest.get(channel), self._settings.machine
-        rpm = (result and (result.rpm or result.point_rpm)) or next(iter(machine.rpm), None)
-        bearing = next(iter(self._settings.bearings_of(channel)), None)
-        end = signal[-round(TRANSFORMED_S * rate_hz) :]
-        band, lines_hz = impact_band(end, rate_hz, rpm, bearing), defect_lines(rpm, bearing)
-        transform = spectrum(end, rate_hz)
-        traces = {
-            "waveform": waveform_trace(signal, rate_hz),
-            "spectrum": spectrum_trace(transform),
-            "envelope": envelope_trace(transform, band, lines_hz),
-        }
-        return {name: [_short(x, 7), _short(y)] for name, (x, y) in traces.items()} | {
-            "channel": channel,
-            "note": f"Defect frequencies at {rpm:,.0f} rpm." if lines_hz else "No bearing or speed is set.",
-            "band": f"% against Hz, of {band.low_hz / 1000:.1f} to {band.high_hz / 1000:.1f} kHz",
-            "cursors": [{"part": part, "hz": hz} for part, hz in lines_hz.items()],
-        }
+    def trends(self, name: str | None, channel: str | None, seqs: tuple[int, int] | None) -> dict[str, Any]:
+        """Of the whole run, or from one snapshot to another."""
+        run = Run.open(self._state_dir, name)
+        first, last = (min(max(seq, 0), run.record.snapshots) for seq in seqs or (0, run.record.snapshots))
+        view = TrendView(run, first) if seqs else self._whole_run(run, self._revision())
+        end_seq = min(last + 1, run.record.snapshots)
+        return view.answer(run, channel if channel in run.channels() else None, end_seq)
 
-    def _worst_channel(self, run: Run) -> str | None:
-        """The one in the worst health among those that warn, else the first."""
-        results = run.latest()
-        warned = [result for result in results if result.worst_stage in ("degraded", "failure")]
-        warned.sort(key=lambda result: (-STAGE_CODES[result.worst_stage], result.health or 0))
-        return next((result.channel for result in warned + results), None)
+    def snapshot(
+        self,
+        name: str | None,
+        channel: str | None,
+        seq: int | None,
+        bearing: str | None,
+        zoom: Mapping[str, Limits],
+    ) -> dict[str, Any]:
+        return self._snapshot.answer(*self._result(name, channel, seq), bearing, zoom)
 
-    def _describe(self, stored: Run, run: RunRecord) -> dict[str, Any]:
-        results = stored.latest()
-        hours = max((result.running_hours for result in results), default=0)
-        facts = [f"from {utc(run.started)}", counted(run.snapshots, "snapshot"), f"{hours:.1f} h running"]
-        stages = [result.worst_stage for result in results]
-        return {
-            "name": run.name,
-            "worst_stage": max(stages, key=STAGE_CODES.__getitem__, default="unknown"),
-            "summary": " · ".join(facts + [run.source] * (run.source != "ni")),
-        }
+    def sound(self, name: str | None, channel: str | None, seq: int | None) -> bytes:
+        return self._snapshot.sound(*self._result(name, channel, seq))
+
+    def _result(self, name: str | None, channel: str | None, seq: int | None) -> tuple[Run, Result]:
+        """An event may belong to the snapshot in progress, so a later number gives the latest result."""
+        run = Run.open(self._state_dir, name)
+        latest = next((result for result in run.latest() if channel in (None, result.channel)), None)
+        if latest is None:
+            raise InputError(f"run {run.name} has no snapshot{f' of {channel}' * bool(channel)} yet")
+        result = latest if seq is None or seq >= latest.seq else run.result(latest.channel, max(seq, 0))
+        if result is None:
+            raise InputError(f"snapshot {seq} has no result of {latest.channel}")
+        return run, result
+
+    def _summarise(self, run: Run) -> RunSummary:
+        """The overview and the views both ask after each snapshot, and the second finds it made."""
+        key = run, run.record, self._revision(), len(run.events())
+        if self._summary is None or self._summary[0] != key:
+            self._summary = key, summarise(run)
+        return self._summary[1]
+
+    def _describe(self, run: Run, _record: RunRecord, _revision: int) -> dict[str, Any]:
+        return _about(self._summarise(run))
 
 
-def _blank(channel: str | None, note: str) -> dict[str, Any]:
-    traces: dict[str, Any] = dict.fromkeys(("waveform", "spectrum", "envelope"), ((), ()))
-    return traces | {"channel": channel or "", "note": note, "band": "", "cursors": []}
-
-
-def _short(values: Floats, digits: int = 4) -> list[float]:
-    """Rounded to the digits that a plot can show, which makes the JSON a third as long."""
-    values = values.astype(np.float64)
-    size = np.where(np.isfinite(values) & (np.abs(values) > 1e-15), np.abs(values), 1)
-    scale = 10 ** np.maximum(digits - 1 - np.floor(np.log10(size)), 0)
-    return list((np.round(values * scale) / scale).tolist())
+def _about(summary: RunSummary) -> dict[str, Any]:
+    record, start, end = summary.record, summary.start, summary.end
+    started = start.time if start else record.started
+    return {
+        "name": record.name,
+        "rig": record.rig,
+        "source": record.source,
+        "source_label": SOURCE_LABELS[record.source],
+        "started": started,
+        "ended": end.time if end else None,
+        "is_dated": is_dated(started),
+        "snapshots": record.snapshots,
+        "running_hours": (end and end.running_hours) or 0,
+        "revolutions": end and end.revolutions,
+        "summary": summary_card(summary),
+    }

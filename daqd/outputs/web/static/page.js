@@ -1,98 +1,166 @@
-// Asks the daemon for its state every second, and for plots and lists when they have changed.
+// Asks daqd for its state every two seconds, and for the view in the address when either has changed.
 
-import { showGlance } from "./glance.js";
+import { address, choice, go, link, otherRun } from "./address.js";
+import { ask, Refusal } from "./ask.js";
 import { showEvents, showRuns } from "./lists.js";
-import { showSignal, showTrends } from "./plots.js";
-import { byId, element, fill, show, utc } from "./text.js";
+import { banner, showEarlier, showLive, showStored } from "./overview.js";
+import { showSnapshot, steps } from "./snapshot.js";
+import { stopSound, toggleSound } from "./sound.js";
+import { byId, element, fill, show } from "./text.js";
+import { isLocal } from "./times.js";
+import { showTrends } from "./trends.js";
 
+const POLL_S = 2;
 const SILENT_AFTER_S = 5;
-const view = { now: null, heard: Date.now(), refused: false, channel: null, zoom: null, drawn: null, busy: false };
+/** A view that follows a fast run waits this many times as long as it took to load, to spare the daemon. */
+const REST_FACTOR = 10;
+const TABS = { trends: "Trends", snapshot: "Snapshot", events: "Events", runs: "Runs" };
 
-async function ask(path, query = {}, patience_s = 120) {
-  const given = Object.entries(query).filter(([, value]) => value != null);
-  const signal = AbortSignal.timeout(patience_s * 1000);
-  const answer = await fetch(`api/${path}?${new URLSearchParams(given)}`, { signal });
-  if (!answer.ok) throw new Error(await answer.text());
-  return answer.json();
-}
+const state = { now: null, heard: Date.now(), refused: false, run: null, snapshot: null };
+const loading = { busy: false, address: null, revision: null, restUntil: 0 };
+
+const viewName = () => (Object.hasOwn(TABS, address().view) ? address().view : "trends");
 
 /** Runs on a timer of its own, so that a request that hangs cannot leave old tiles looking fresh. */
-function glance() {
-  const quiet_s = (Date.now() - view.heard) / 1000;
-  const silent = view.refused || quiet_s > SILENT_AFTER_S;
-  if (view.now || silent) showGlance(view.now, silent ? Math.max(quiet_s, 0.001) : 0);
+function showTop() {
+  const quiet_s = (Date.now() - state.heard) / 1000;
+  const silent = state.refused || quiet_s > SILENT_AFTER_S + POLL_S;
+  if (state.now?.live === false) showStored(state.run, silent);
+  else if (state.now || silent) showLive(state.now, silent ? Math.max(quiet_s, 0.001) : 0, state.run);
 }
 
-function offerChannels(names, selected) {
-  for (const select of document.querySelectorAll("select")) {
-    if ([...select.options].map((option) => option.value).join() !== names.join()) {
-      select.replaceChildren(...names.map((name) => element("option", "", name)));
+function showProblem(text, way) {
+  fill("problem", [text && banner({ level: "warning", title: "", text: `${text[0].toUpperCase()}${text.slice(1)}. ` }, way)]);
+}
+
+/** Show one view with its tools, or none. */
+function reveal(view, run, channel) {
+  for (const name in TABS) byId(name).hidden = name !== view;
+  const hasChannel = view === "trends" || view === "snapshot";
+  byId("toolbar").hidden = !view;
+  byId("channel").hidden = !hasChannel;
+  byId("listen").hidden = !(view === "snapshot" && state.snapshot.waveform);
+  fill("steps", view === "snapshot" ? steps(state.snapshot, run, run.name === state.now.run) : []);
+  const clocks = [choice("UTC", { time: null }, !isLocal()), choice("Local", { time: "local" }, isLocal())];
+  fill("clock", run?.is_dated ? clocks : []);
+  fill("channel", (run?.channels ?? []).map((name) => element("option", "", name)));
+  byId("channel").value = channel;
+}
+
+/** Fetches the view in the address. Returns a function that draws it, so that the page changes at once. */
+async function load(at, view) {
+  const run = await ask("run", { run: at.run });
+  const channel = run.channels.includes(at.channel) ? at.channel : (run.tiles[0]?.name ?? null);
+  const { from, to, seq, bearing, waveform, acceleration, velocity, envelope } = at;
+  const query = { trends: { from, to }, snapshot: { seq, bearing, waveform, acceleration, velocity, envelope } }[view];
+  const isEmpty = query && !run.snapshots;
+  const answer = isEmpty ? null : await ask(view, { run: run.name, ...(query && { channel, ...query }) });
+  return () => {
+    Object.assign(state, { run, snapshot: view === "snapshot" ? answer : null });
+    if (state.now.live) showEarlier(run.name === state.now.run ? null : run, state.now);
+    reveal(isEmpty ? null : view, run, channel);
+    showProblem(null);
+    if (isEmpty) return fill("problem", [banner({ level: "notice", title: "", text: "This run has no snapshot yet." })]);
+    if (view === "trends" && !answer.time.length) {
+      showProblem("the run has no snapshots in this range", link("", { from: null, to: null }, "Show the whole run"));
     }
-    select.value = selected;
-  }
+    if (view === "trends") showTrends(answer, run, channel);
+    else if (view === "snapshot") showSnapshot(answer, run);
+    else if (view === "events") showEvents(answer, run);
+    else showRuns(answer.runs, run.name);
+  };
 }
 
-async function drawRun(run, current) {
-  const [from, to] = view.zoom ?? [];
-  const life = await ask("run", { name: run, channel: view.channel, from, to });
-  fill("life-title", [current ? "This run" : `Earlier run ${run}`]);
-  show("life-source", life.source_label === view.now.source_label ? null : life.source_label);
-  byId("whole").hidden = !view.zoom;
-  const names = life.channels.map((channel) => channel.name);
-  offerChannels(names, life.selected);
-  showTrends(life, (zoom) => change({ zoom }));
-  showEvents(life.events, life.event_count);
-  if (!current) return;
-  const signal = await ask("signal", { channel: life.selected });
-  fill("signal-note", [signal.time ? `${utc(signal.time)} UTC. ${signal.note}` : signal.note]);
-  fill("band", [signal.band]);
-  showSignal(signal, Math.max(names.indexOf(signal.channel), 0));
+/** Only the current run changes, and a past snapshot or a zoom into the past does not. */
+function revisionOf(at, view) {
+  const end = { trends: at.to, snapshot: at.seq }[view];
+  const isPast = end != null && state.run && Number(end) < state.run.snapshots - 1;
+  const follows = view === "runs" || (!isPast && [null, state.now.run].includes(at.run));
+  return follows ? JSON.stringify(state.now.revision) : state.now.run;
 }
 
-/** Bring the plots and lists up to date, with one set of requests at a time. */
+/** Bring the view up to date, with one set of requests at a time. */
 async function refresh() {
-  if (!view.now || view.busy || document.hidden) return;
-  const run = location.hash.slice(1) || view.now.run;
-  const current = run === view.now.run;
-  const wanted = () => JSON.stringify([location.hash, view.channel, view.zoom, current && view.now.revision]);
-  const asked = wanted();
-  if (asked === view.drawn) return;
-  view.busy = true;
-  byId("back").hidden = current;
-  byId("signal").hidden = !current;
+  if (!state.now || loading.busy || document.hidden) return;
+  const [hash, at, view, began] = [location.hash, address(), viewName(), Date.now()];
+  const [hasMoved, revision, isFirst] = [hash !== loading.address, revisionOf(at, view), !state.run];
+  if (!hasMoved && (revision === loading.revision || began < loading.restUntil)) return;
+  loading.busy = true;
+  byId("views").ariaBusy = hasMoved;
   try {
-    showRuns((await ask("runs")).runs, run);
-    await drawRun(run, current);
-    view.drawn = asked;
-    show("life-problem", null);
+    const draw = await load(at, view);
+    if (hash === location.hash) draw();
+    Object.assign(loading, { address: hash === location.hash ? hash : null, revision });
   } catch (error) {
-    show("life-problem", error instanceof TypeError ? null : `The plots are out of date: ${error.message}`);
+    if (error instanceof Refusal) {
+      Object.assign(loading, { address: hash, revision });
+      Object.assign(state, { run: null, snapshot: null });
+      showEarlier(null, state.now);
+      showProblem(error.message, link("", otherRun(null), `Go to the ${state.now.live ? "current" : "latest"} run`));
+    } else if (hasMoved || !(error instanceof TypeError)) {
+      showProblem(`this view could not be loaded: ${error instanceof TypeError ? "daqd does not answer" : error.message}`);
+    }
+    if (error instanceof Refusal || hasMoved) reveal(null);
   }
-  view.busy = false;
-}
-
-function change(choice) {
-  Object.assign(view, choice);
-  refresh();
+  Object.assign(loading, { busy: false, restUntil: Date.now() + REST_FACTOR * (Date.now() - began) });
+  byId("views").ariaBusy = false;
+  showTop();
+  if (isFirst && at.seq != null) bringIntoView();
+  if (hash !== location.hash) refresh();
 }
 
 async function poll() {
   try {
-    Object.assign(view, { now: await ask("now", {}, SILENT_AFTER_S), heard: Date.now(), refused: false });
+    const [now, before] = [await ask("now", {}, SILENT_AFTER_S), state.now];
+    Object.assign(state, { now, heard: Date.now(), refused: false });
+    show("version", `daqd ${now.version ?? ""}`);
+    // A display that followed the run goes on to the next. Someone who studies a snapshot is left there.
+    const isFollowing = before && before.run !== now.run && [null, before.run].includes(address().run);
+    if (isFollowing && address().seq == null) go({ ...otherRun(null), view: viewName() });
+    if (isFollowing) loading.restUntil = 0;
     refresh();
   } catch {
-    view.refused = true;
+    state.refused = true;
   }
-  setTimeout(poll, 1000);
-  glance();
+  setTimeout(poll, 1000 * POLL_S);
+  showTop();
 }
 
-for (const select of document.querySelectorAll("select")) select.onchange = () => change({ channel: select.value });
-byId("whole").onclick = () => change({ zoom: null });
-byId("back").onclick = () => (location.hash = "");
+function showTabs() {
+  fill("tabs", Object.entries(TABS).map(([view, label]) => choice(label, { view }, view === viewName())));
+}
+
+/** A click on an event, a tile or a trend may be far from the view that it opens. */
+function bringIntoView() {
+  const { top } = byId("views").getBoundingClientRect();
+  if (top < 0 || top > innerHeight / 3) byId("views").scrollIntoView();
+}
+
+let place = address();
 addEventListener("hashchange", () => {
-  byId("life").scrollIntoView();
-  change({ zoom: null });
+  const [before, at] = [place, (place = address())];
+  const differs = (key) => before[key] !== at[key];
+  if (["view", "seq", "channel"].some(differs)) {
+    stopSound();
+    bringIntoView();
+  }
+  showTabs();
+  showTop();
+  refresh();
 });
-setInterval(glance, 1000);
+addEventListener("keydown", ({ key, target, altKey, metaKey }) => {
+  const step = { ArrowLeft: "previous", ArrowRight: "next" }[key];
+  if (step && !altKey && !metaKey && target.tagName !== "SELECT") byId(step)?.click();
+});
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
+  loading.address = null;
+  refresh();
+});
+byId("channel").onchange = ({ target }) => go({ channel: target.value });
+byId("listen").onclick = () => {
+  const { channel, seq } = state.snapshot;
+  toggleSound({ run: state.run.name, channel, seq }).catch((error) => showProblem(`it cannot be played: ${error.message}`));
+};
+showTabs();
+setInterval(showTop, 1000);
 poll();

@@ -3,21 +3,26 @@
 import pytest
 
 from daqd.config.settings import Settings
-from daqd.outputs.web.glance import Glance
+from daqd.outputs.summary import summarise
+from daqd.outputs.web.overview import Overview
 from daqd.payloads import Status, moment
 from daqd.storage.journal import Journal
+from daqd.storage.run import Run
 from tests.outcomes import RUN, START, outcome
+
+DEGRADED = {"stage": "degraded", "stage_code": 2, "worst_stage": "degraded", "fault": "outer"}
+STOPPED = {"stage": "unknown", "stage_code": -1, "machine": "stopped"}
 
 
 class Rig:
     """A daemon that has just restarted, with one old result in its journal."""
 
     def __init__(self, journal):
-        self.journal, self.clock, self.seq = journal, 0, 0
+        self.journal, self.clock, self.seq, self.summary = journal, 0, 0, None
         self.status = Status(rig="rig", run=RUN.name, source="ni", state="online", machine="steady")
         journal.start_run(RUN, "{}", START)
         self.score()
-        self.glance = Glance(Settings(), lambda: self.status, journal, lambda: self.clock)
+        self.overview = Overview(Settings(), lambda: self.status, journal, lambda: self.clock)
 
     def score(self, **fields):
         self.journal.commit(RUN, outcome(self.seq, channels=["x"], **{"baseline_progress": 1} | fields))
@@ -28,9 +33,9 @@ class Rig:
             self.clock += 1
             if sampling:
                 self.status = self.status.model_copy(update={"last_sample_time": moment(START + self.clock)})
-            self.glance.look()
-        now = self.glance.now(60)
-        return now["channels"][0], [banner["title"] for banner in now["banners"]]
+            self.overview.look()
+        self.now = now = self.overview.now(60, self.summary or summarise(Run.open(self.journal.path.parent)))
+        return now["tiles"][0], [banner["title"] for banner in now["banners"]]
 
 
 @pytest.fixture
@@ -61,12 +66,39 @@ def test_scoring_that_stalls_is_noticed_though_samples_arrive(rig):
 
 
 def test_a_dead_sensor_keeps_its_worst_stage_and_the_age_of_its_last_good_sample(rig):
-    rig.score(stage="degraded", worst_stage="degraded")
+    rig.score(**DEGRADED)
     rig.after(60)
-    rig.score(stage="unknown", sensor="open", worst_stage="degraded")
+    rig.score(stage="unknown", stage_code=-1, sensor="open", worst_stage="degraded")
     tile, _ = rig.after(30)
-    assert (tile["tone"], tile["detail"]) == ("sensor", "Open circuit. Worst so far: degraded")
+    assert (tile["tone"], tile["detail"]) == (
+        "sensor",
+        "Open circuit. Last judged: degraded, outer race fault",
+    )
     assert tile["good_age_s"] == pytest.approx(90, abs=1)
+
+
+def test_the_top_is_green_only_while_the_bearing_is_being_judged(rig):
+    rig.score()
+    rig.after(1)
+    assert (rig.now["summary"]["tone"], rig.now["summary"]["headline"]) == ("normal", "Normal")
+    rig.score(**STOPPED)
+    rig.after(1)
+    assert (rig.now["summary"]["tone"], rig.now["summary"]["headline"]) == ("unknown", "Stopped")
+    rig.after(11, sampling=False)
+    assert rig.now["summary"]["tone"] == "stale"
+    assert rig.now["summary"]["reason"].startswith("Last known: normal.")
+
+
+def test_damage_is_on_top_although_the_disk_is_behind(rig):
+    rig.summary = summarise(Run.open(rig.journal.path.parent))
+    rig.score(**DEGRADED)
+    rig.after(1)
+    card = rig.now["summary"]
+    assert (card["tone"], card["headline"], card["reason"]) == (
+        "degraded",
+        "Degraded at x",
+        "Outer race fault",
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,30 +1,32 @@
-"""What the top of the page says: a tile for each channel, the banners, and how old it all is."""
+"""What the top of the live page says: the worst state, the banners, the tiles, and how old it all is."""
 
 import time
 from collections.abc import Callable, Hashable
 from typing import Any
 
 from daqd.config.settings import Settings
-from daqd.outputs.latest import current_results
-from daqd.outputs.words import (
-    SENSOR_FAULTS,
-    SOURCE_LABELS,
-    capital,
-    duration,
-    fault_name,
-    is_named,
-    quantity,
-    utc,
+from daqd.outputs.latest import current_results, worst_first
+from daqd.outputs.summary import RunSummary
+from daqd.outputs.web.tiles import (
+    CALM,
+    DAMAGED,
+    GRAVITY,
+    channel_tile,
+    event_row,
+    process_tile,
+    summary_card,
+    worst_tiles_first,
 )
-from daqd.payloads import Reading, Result, Status
+from daqd.outputs.words import SOURCE_LABELS, capital, duration, utc
+from daqd.payloads import Result, Status
 from daqd.storage.journal import Journal
 
 SLACK_S = 10.0
 """How late samples or results may be before they count as having stopped."""
-OPEN_EVENTS_SHOWN = 3
+MOST_OPEN_EVENTS = 200
 
 
-class Glance:
+class Overview:
     """Ages are measured from when a value was seen to change, on a clock that cannot be stepped.
 
     That holds equally for the rig and for a source with a clock of its own. Results that were already in
@@ -54,8 +56,10 @@ class Glance:
             self._note(("good", name), result.id if result.sensor == "ok" else None)
         return status, results
 
-    def now(self, result_every_s: float) -> dict[str, Any]:
+    def now(self, result_every_s: float, summary: RunSummary | None) -> dict[str, Any]:
+        """`summary` is the latest that could be read. All the rest comes from memory."""
         status, results = self.look()
+        summary = summary if summary and summary.record.name == status.run else None
         result_limit_s = 1.5 * result_every_s + SLACK_S
         sample_limit_s = SLACK_S if status.source == "ni" else result_limit_s
         sample_age_s = self._age("sample")
@@ -73,12 +77,20 @@ class Glance:
             trouble = "No data" if silent else "Not scored" if stalled else None if fresh else "Waiting"
             good = not trouble and result and result.sensor == "ok"
             good_age_s = sample_age_s if good else self._age(("good", name))
-            location = result.location if result else locations[name]
-            tiles.append(
-                {"name": name, "location": location, "good_age_s": good_age_s} | _tile(result, trouble)
+            past = summary.channel(name) if summary else None
+            tile = (
+                channel_tile(result, past, trouble) if result else _empty_tile(name, locations[name], trouble)
             )
+            tiles.append(tile | {"good_age_s": good_age_s})
+        tiles = worst_tiles_first(tiles, summary)
 
-        banners = [_banner("alarm", "Tripped", status.trip)] if status.trip else []
+        card, banners = _worst_state(summary, tiles), []
+        if status.trip and card["state"] == "tripped":
+            card["reason"] += " Only daqd ack --trip releases it."
+        elif status.trip:
+            banners.append(_banner("alarm", "Tripped", capital(status.trip)))
+        elif card["state"] == "tripped":
+            card["reason"] += " The trip has been released."
         if silent:
             since = status.no_data_since or status.last_sample_time
             text = f"No samples since {utc(since)} UTC." if since else "No sample has arrived yet."
@@ -90,29 +102,22 @@ class Glance:
         if lost := ", ".join(f"{count:,} {kind}" for kind, count in status.losses.items() if count):
             banners.append(_banner("warning", "Lost since the start", lost))
 
-        gravest = sorted(self._journal.open_events(), key=lambda event: event.level == "alarm")[::-1]
-        newest = next(iter(results.values()), None)
-        alarms = [banner["title"] for banner in banners if banner["level"] == "alarm"]
-        return status.model_dump(include={"rig", "run", "running_hours", "version"}) | {
+        open_events, newest = self._journal.open_events(), next(iter(results.values()), None)
+        return status.model_dump(include={"rig", "run", "source", "running_hours", "version"}) | {
+            "live": True,
             "source_label": SOURCE_LABELS[status.source],
-            "headline": (alarms or [min(tiles, key=lambda tile: _GRAVITY.index(tile["tone"]))["headline"]])[
-                0
-            ],
+            "summary": card,
             "machine": "unknown" if silent or stalled else status.machine,
             "sample_age_s": sample_age_s,
             "stale": silent or stalled,
-            "channels": tiles,
+            "tiles": tiles,
             "process": self._process_tiles(silent or stalled),
             "point": newest.condition if newest and self._journal.process else None,
             "revolutions": newest and newest.revolutions,
             "banners": banners,
-            "open_count": len(gravest),
-            "open_events": [event.model_dump(mode="json") for event in gravest[:OPEN_EVENTS_SHOWN]],
-            "revision": [
-                status.run,
-                len(gravest),
-                max((result.seq for result in results.values()), default=-1),
-            ],
+            "open_count": len(open_events),
+            "open_events": [event_row(event) for event in worst_first(open_events)[:MOST_OPEN_EVENTS]],
+            "revision": [status.run, self._journal.revision, self._journal.last_number],
         }
 
     def _process_tiles(self, stale: bool) -> list[dict[str, Any]]:
@@ -123,7 +128,7 @@ class Glance:
         locations = {channel.name: channel.location for channel in wired}
         return [
             {"name": name, "location": locations.get(name)}
-            | _process_tile(None if stale else readings.get(name), "No data" if stale else "Waiting")
+            | process_tile(None if stale else readings.get(name), "No data" if stale else "Waiting")
             for name in readings or locations
         ]
 
@@ -135,60 +140,33 @@ class Glance:
         return self._clock() - self._changed[key] if key in self._changed else None
 
 
-_GRAVITY = ("failure", "degraded", "stale", "sensor", "unknown", "learning", "normal")
+def _worst_state(summary: RunSummary | None, tiles: list[dict[str, Any]]) -> dict[str, Any]:
+    """The run's summary, unless the worst tile says more.
+
+    A tile does when the disk is behind with damage, and when a sound bearing is not being judged just now.
+    """
+    card, tile = summary_card(summary) if summary and summary.channels else None, tiles[0]
+    is_damaged = tile["standing"] in DAMAGED
+    tone = tile["standing"] if is_damaged else tile["tone"]
+    if card and (GRAVITY.index(card["tone"]) <= GRAVITY.index(tone) or not is_damaged):
+        if card["tone"] not in CALM or tone in CALM:
+            return card
+        reason = f"Last known: {card['headline'].lower()}. {card['reason']}"
+        return card | {"tone": tone, "headline": tile["headline"], "reason": reason}
+    return {
+        "state": None,
+        "tone": tone,
+        "headline": f"{capital(tone)} at {tile['name']}" if is_damaged else tile["headline"],
+        "reason": tile["last_known"] if tile["tone"] == "stale" else tile["detail"],
+        "channel": tile["name"],
+        "seq": None,
+    }
+
+
+def _empty_tile(name: str, location: str | None, trouble: str | None) -> dict[str, Any]:
+    words = {"tone": "stale", "headline": trouble, "last_known": "No result yet", "standing": "unknown"}
+    return {"name": name, "location": location} | words
 
 
 def _banner(level: str, title: str, text: str) -> dict[str, str]:
     return {"level": level, "title": title, "text": text}
-
-
-def _process_tile(reading: Reading | None, absence: str) -> dict[str, str]:
-    if reading is None:
-        return {"tone": "stale", "headline": absence, "detail": ""}
-    if reading.sensor != "ok" or reading.value is None:
-        return {"tone": "sensor", "headline": "Sensor fault", "detail": SENSOR_FAULTS.get(reading.sensor, "")}
-    detail = f"{quantity(reading.min or 0)} to {quantity(reading.max or 0)} in the last snapshot"
-    return {"tone": "unknown", "headline": quantity(reading.value, reading.unit), "detail": detail}
-
-
-def _tile(result: Result | None, trouble: str | None) -> dict[str, Any]:
-    """`trouble` says why the result, if there is one, does not describe the present."""
-    if result is None:
-        return {"tone": "stale", "headline": trouble, "last_known": "No result yet", "worst_stage": "unknown"}
-    damaged = result.worst_stage in ("degraded", "failure")
-    worst = f". Worst so far: {result.worst_stage}" * (damaged and result.worst_stage != result.stage)
-    tone, headline, detail = _reading(result)
-    return result.model_dump(include={"health", "rms_g", "peak_g", "worst_stage"}) | {
-        "tone": "stale" if trouble else tone,
-        "headline": trouble or headline,
-        "detail": capital(detail) + worst,
-        "last_known": f"Last known: {headline.lower()}{worst}",
-        "bar": 100 * result.baseline_progress if tone == "learning" else result.health or 0,
-    }
-
-
-def _reading(result: Result) -> tuple[str, str, str]:
-    """The colour, the large word and the line below it."""
-    sensor = SENSOR_FAULTS.get(result.sensor)
-    learned = f"baseline {int(100 * result.baseline_progress + 1e-6)}% learned"
-    if result.stage == "unknown" and sensor:
-        return "sensor", "Sensor fault", sensor
-    if result.stage == "unknown":
-        state = "Not judged" if result.machine in ("steady", "unknown") else capital(result.machine)
-        return "unknown", state, "the bearing is not being judged"
-    if result.stage == "learning":
-        return "learning", "Learning", learned
-    details = []
-    if is_named(result.fault) or (result.fault, result.stage) == ("none", "normal"):
-        details.append(fault_name(result.fault, result.severity))
-    elif result.stage != "normal":
-        details.append("no part named")
-    if is_named(result.model_fault) and result.model_fault != result.fault:
-        details.append(f"the model says {fault_name(result.model_fault)}")
-    if sensor:
-        details.append(f"sensor: {sensor}")
-    if result.stage == "normal" and result.baseline_progress < 1:
-        details.append(learned)
-    if result.baseline_late:
-        details.append("baseline begun late")
-    return result.stage, capital(result.stage), ", ".join(details)
