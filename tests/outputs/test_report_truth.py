@@ -120,7 +120,7 @@ def test_a_part_that_shows_only_for_a_while_gets_a_plot_of_its_own(life, tmp_pat
     summary = summarise(run)
     examples = choose_examples(run, summary, summary.lead, lambda seq: life.waveform(65 if seq == 17 else 3))
     assert [(e.name, e.seq) for e in examples if e.prominence("outer") > PLAIN] == [
-        ("where the part shows best", 17)
+        ("where the part shows", 17)
     ]
 
 

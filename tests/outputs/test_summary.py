@@ -193,6 +193,16 @@ def test_a_trip_from_the_run_before_is_not_this_runs(summarised):
     ]
 
 
+def test_the_release_of_an_earlier_runs_trip_does_not_release_this_runs(summarised):
+    trip = summarised(released(0), tripped(8), x=[NORMAL] * 9).trip
+    assert (trip.at.seq, trip.released) == (8, False)
+
+
+def test_a_trip_is_placed_by_its_time_when_the_scoring_lagged(summarised):
+    early = tripped(8).model_copy(update={"seq": 5})
+    assert summarised(early, x=[NORMAL] * 12).trip.at == (8, START + 500, 8 / 60, 24_000)
+
+
 def test_a_test_that_reaches_its_set_length_is_not_damaged(summarised):
     summary = summarised(tripped(5, None, "hours"), x=[NORMAL] * 5 + [STOPPED])
     assert summary.worst.state == "normal" and summary.trip.is_planned

@@ -59,7 +59,7 @@ class Example:
 def choose_examples(
     run: Run, summary: RunSummary, lead: ChannelSummary, waveform: Waveforms
 ) -> list[Example]:
-    """In order of time. The baseline is demodulated in the band of the example that best shows the part."""
+    """In order of time. The baseline is demodulated in the band of the first example that shows the part."""
     reader, wanted = _Reader(run, lead, waveform), conditions(run, lead, TRIED)
     baseline_seqs = wanted.pop(BASELINE, [])
     examples = [example for name, seqs in wanted.items() if (example := reader.first(name, seqs))]
@@ -74,9 +74,15 @@ def choose_examples(
             examples = [e for e in examples if (e.channel, e.seq) != (at_trip.channel, at_trip.seq)]
             examples.append(at_trip)
     examples.sort(key=lambda example: example.seq)
-    clearest = max(examples, key=lambda example: example.prominence(lead.fault), default=None)
-    baseline = reader.first(BASELINE, baseline_seqs, like=clearest)
+    like = examples[first_showing(examples, lead.fault)] if examples else None
+    baseline = reader.first(BASELINE, baseline_seqs, like)
     return [baseline, *examples] if baseline else examples
+
+
+def first_showing(examples: list[Example], part: str | None) -> int:
+    """The index of the first example after the baseline in which the part is plain, or else of the last."""
+    plain = (n for n, each in enumerate(examples) if each.name != BASELINE and each.prominence(part) >= PLAIN)
+    return next(plain, len(examples) - 1)
 
 
 def _showing_the_part(
@@ -93,7 +99,7 @@ def _showing_the_part(
     seqs = np.array([row.seq for row in rows if row.fault == part.fault])
     reader = _Reader(run, channel, waveform)
     found = (
-        reader.first("where the part shows best", each[:TRIED].tolist())
+        reader.first("where the part shows", each[:TRIED].tolist())
         for each in np.array_split(seqs, COMPARED)
     )
     clearest = max(filter(None, found), key=lambda example: example.prominence(part.fault), default=None)

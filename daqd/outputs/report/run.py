@@ -5,7 +5,7 @@ from typing import Any
 
 from daqd.outputs.process_trends import ProcessTrends
 from daqd.outputs.report.document import embedded, embedded_twice, plot_style, write_document
-from daqd.outputs.report.examples import Example, Waveforms, choose_examples
+from daqd.outputs.report.examples import Example, Waveforms, choose_examples, first_showing
 from daqd.outputs.report.life_plots import (
     CHANNEL_COLOURS,
     MARK_COLOURS,
@@ -116,7 +116,10 @@ def _marks(summary: RunSummary, trends: Trends) -> list[Mark]:
 
 
 def _example_figures(summary: RunSummary, examples: list[Example]) -> list[tuple[Example, dict[str, str]]]:
-    """All share their scales, so that noise does not look as tall as a fault's lines."""
+    """Those up to the first that shows the part share their scales.
+
+    So noise does not look as tall as a fault's lines, and a weak fault is not dwarfed by the failure.
+    """
     part = next((each.fault for each in summary.worst_first if each.fault), summary.worst.fault)
     figures = []
     for example in examples:
@@ -124,7 +127,7 @@ def _example_figures(summary: RunSummary, examples: list[Example]) -> list[tuple
         own = channel.fault if channel and channel.fault else part
         colour = condition_colour(example.name)
         figures.append(signal_figure(example.signal, example.rate_hz, example.envelope, colour, own))
-    share_scales(figures)
+    share_scales(figures[: first_showing(examples, part) + 1])
     return [(e, embedded_twice(figure, stack=True)) for e, figure in zip(examples, figures, strict=True)]
 
 

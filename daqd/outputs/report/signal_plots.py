@@ -46,7 +46,7 @@ def signal_figure(
     density.plot(hz / 1000, level_db, color=colour, linewidth=0.6)
     density.set(title="Spectrum, dB re 1 g²/Hz", xlabel="kHz", xlim=(0, rate_hz / 2000))
     density.axvspan(band.low_hz / 1000, band.high_hz / 1000, color="#f3eedd", zorder=0)
-    _draw_envelope(lines, envelope, colour, part)
+    _draw_envelope(lines, envelope, part)
     return figure
 
 
@@ -64,11 +64,11 @@ def _draw_waveform(axes: Axes, signal: Floats, rate_hz: float, shaft_hz: float |
     axes.set(title=title, xlabel=label, xlim=(0, 1000 * length / rate_hz))
 
 
-def _draw_envelope(axes: Axes, envelope: EnvelopeSpectrum, colour: str, part: str | None) -> None:
+def _draw_envelope(axes: Axes, envelope: EnvelopeSpectrum, part: str | None) -> None:
     """Up to past the third harmonic of the highest rate."""
     shown = max(2, int(np.searchsorted(envelope.hz, 3.3 * max(envelope.rates_hz.values(), default=300))))
     trace = thinned(100 * envelope.depth[:shown], float(envelope.hz[1]))
-    axes.plot(*trace, color=colour, linewidth=0.7, zorder=3)
+    axes.plot(*trace, color=_INK, linewidth=0.7, zorder=3)
     top = 1.35 * max(float(trace.y.max()), 1e-6)
     axes.set(title="Envelope spectrum, %", xlabel="Hz", xlim=(0, trace.x[-1]), ylim=(0, top))
     axes.grid(False)

@@ -205,6 +205,8 @@ def _alarms_and_releases(events: Sequence[Event]) -> list[tuple[Event, Event | N
     for alarm in alarms:
         is_reminder = paired and paired[-1][1] is None and not (alarm.code or alarm.channel)
         if not is_reminder:
+            # An earlier release belongs to a trip of the run before, whose reminder was never recorded.
+            releases = [release for release in releases if release.seq >= alarm.seq - 1]
             paired.append((alarm, releases.pop(0) if releases else None))
     return paired
 
