@@ -8,7 +8,7 @@ from daqd.errors import InputError
 def checked_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", name):
         raise InputError(
-            f"{name!r} cannot be a name: use up to 64 letters, digits, '_', '-' and '.', "
+            f"{name!r} cannot be a name: use up to 64 of the letters A to Z, digits, '_', '-' and '.', "
             "and begin with a letter or a digit"
         )
     return name

@@ -32,7 +32,14 @@ class ReplaySource:
             raise ConfigError("replay.path: name the folder or the file to replay")
         try:
             process = ProcessColumns(settings.tach, settings.pulses, settings.load, settings.temperature)
-            life = open_life(settings.path, settings.rate_hz, settings.channels, settings.interval_s, process)
+            life = open_life(
+                settings.path,
+                settings.rate_hz,
+                settings.channels,
+                settings.interval_s,
+                process,
+                settings.unit,
+            )
         except InputError as error:
             raise _as_setting(error) from error
         self.close()
@@ -65,7 +72,7 @@ class ReplaySource:
 def _as_setting(error: InputError) -> ConfigError:
     """The reader's advice names the options of `daqd replay`; here they are settings."""
     message = str(error).replace("--rate HZ", "--rate")
-    for option in ("rate", "channels", "interval", *ProcessColumns._fields):
+    for option in ("rate", "channels", "unit", "interval", *ProcessColumns._fields):
         setting = {"rate": "rate_hz", "interval": "interval_s"}.get(option, option)
         message = message.replace(f"--{option}", f"replay.{setting}")
     return ConfigError(message)

@@ -54,7 +54,8 @@ def replay(
 ) -> None:
     """Score a recorded life as the daemon would have. It needs no settings, state or broker.
 
-    Naming the damaged part takes --bearing with --rpm or --tach, or --model.
+    Naming the damaged part takes --model, or --bearing with --rpm, --tach or a speed that the file states.
+    `daqd inspect` shows how the files are read.
 
     \b
     Examples:

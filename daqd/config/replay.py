@@ -16,11 +16,13 @@ class ReplaySettings(Section):
     path: Path | None = None
     """A folder of snapshot files, one long file, or a run's folder in the waveform archive."""
     rate_hz: PositiveFloat | None = None
-    """Sample rate, where the files have none."""
+    """Sample rate; null takes the one that the files state."""
     channels: Annotated[str | None, BeforeValidator(_joined)] = None
     """Names or 1-based column numbers; null takes every column of vibration."""
+    unit: Annotated[str | None, BeforeValidator(_joined)] = None
+    """A unit such as `m/s2`, or a sensitivity such as `100mV/g`; null takes the files', else g."""
     tach: str | None = None
-    """The column of a tachometer's pulses, or of the speed in rpm."""
+    """The column of a tachometer's pulses, of their times, or of the speed in rpm."""
     pulses: int | None = Field(default=None, ge=1, le=10_000)
     """The tachometer's pulses in one turn; null for one, unless the column is a speed in rpm."""
     load: str | None = None

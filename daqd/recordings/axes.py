@@ -1,52 +1,89 @@
-"""Columns that count time or samples, and the rate that they state."""
+"""Columns that count time, samples or frequency, and the rate that they state."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from daqd.recordings.contents import Column, Numbers, Piece
-from daqd.recordings.units import size_in_seconds, split_title
+from daqd.recordings.contents import STAMPS, Column, Fact, Numbers, Piece
+from daqd.recordings.facts import roundest
+from daqd.recordings.units import parse_unit, split_title
 
-_TIME = re.compile(
-    r"(?:(?:rel\w*|elapsed)[ _])?(?:t|time|time[ _]?stamps?|zeit|sec(?:ond)?s?)(?:[ _/]+[mun]?s)?"
+_TIME = re.compile(r"(?:.*[ _.])?(?:t|time|time ?stamps?|zeit|temps|时间)(?:[ _/].*)?")
+_COUNT = re.compile(r"index|idx|samples?(?:[ _]?(?:no|number|index))?|n|no\.?|nr\.?|#|row|id|date")
+_CLOCK_PART = re.compile(
+    r"years?|months?|days?|hours?|min(?:ute)?s?|(?:micro|milli|u|\u03bc)[ _-]?sec(?:ond)?s?"
 )
-_COUNT = re.compile(r"index|idx|samples?(?:[ _]?(?:no|number|index))?|n|no\.?|nr\.?|#|row|id|date(?:time)?")
-_CLOCK_PART = re.compile(r"hours?|min(?:ute)?s?|(?:micro|milli|u|µ)[ _-]?sec(?:ond)?s?")
+_FREQUENCY = re.compile(r"(?:.*[ _.])?(?:f|freq\w*|orders?|频率)(?:[ _/].*)?")
 _YEAR_2000, _YEAR_2100 = 946_684_800, 4_102_444_800
 
 
 @dataclass(frozen=True)
 class Axis:
-    """The time or index columns of a table, and what they say."""
-
-    numbers: frozenset[int] = frozenset()
-    rate_hz: float | None = None
-    time: float | None = None
+    number: int
+    kind: Literal["time", "index", "frequency"]
+    source: str
+    """What shows that it is one."""
+    rate: Fact | None = None
+    unit_s: float | None = None
+    """Its unit in seconds, where it is evenly spaced and so would show a pause."""
+    first_s: float = 0.0
+    """Its first value, in seconds."""
     time_of_day_s: float | None = None
-    clock: tuple[int, float] | None = None
-    """The evenly spaced column that would show a pause, and its unit in seconds."""
+    uneven: bool = False
+
+    @property
+    def time(self) -> float | None:
+        """The date and time of its first value, if it counts from 1970."""
+        return self.first_s if _YEAR_2000 < self.first_s < _YEAR_2100 else None
 
 
-def find_axis(columns: Sequence[Column]) -> Axis:
+def find_axes(columns: Sequence[Column], units: Sequence[str], signals: Collection[int]) -> dict[int, Axis]:
+    """By 0-based column. Rising values alone make none of the `signals` an axis: a temperature may climb."""
+    axes = {}
     seconds = _time_of_day(columns)
     if seconds is not None:
-        return Axis(frozenset(range(4)), _even_rate(seconds), time_of_day_s=float(seconds[0]))
-    numbers = frozenset(number for number, column in enumerate(columns) if _is_axis(column))
-    for number in sorted(numbers):
-        column = columns[number]
-        name, unit = split_title(column.title)
-        if column.head is None or _COUNT.fullmatch(name.lower()):
-            continue
-        unit_s = size_in_seconds(column.unit) or size_in_seconds(unit)
-        seconds = column.head.astype(np.float64) * (unit_s or 1.0)
-        rate_hz = _even_rate(seconds)
-        # With no unit, only these rates leave seconds as the one reading: milliseconds would mean megahertz.
-        if rate_hz and (unit_s or 1_000 <= rate_hz < 1_000_000):
-            time = float(seconds[0]) if _YEAR_2000 < seconds[0] < _YEAR_2100 else None
-            return Axis(numbers, rate_hz, time, clock=None if column.refusal else (number, unit_s or 1.0))
-    return Axis(numbers)
+        rate = _even_rate(seconds, "the clock in columns 1 to 4")
+        axes = {n: Axis(n, "time", "its values", rate, time_of_day_s=float(seconds[0])) for n in range(4)}
+    for number, column in enumerate(columns):
+        if number not in axes and (axis := _axis(number, column, units[number], number in signals)):
+            axes[number] = axis
+    return axes
+
+
+def _axis(number: int, column: Column, unit_text: str, is_signal: bool) -> Axis | None:
+    head = column.head
+    if head is None or not len(head) or column.refusal not in (None, STAMPS) or _oscillates(head):
+        return None
+    name, unit = split_title(column.title)[0].lower(), parse_unit(unit_text) if unit_text else None
+    kind, rises = unit.kind if unit else None, _rises(head)
+    if rises and (kind == "frequency" or (kind is None and _FREQUENCY.fullmatch(name))) and not is_signal:
+        return Axis(number, "frequency", "its unit" if unit else "its title")
+    if kind not in (None, "time"):
+        return None
+    if _COUNT.fullmatch(name) and not unit:
+        return Axis(number, "index", "its title")
+    titled = bool(unit or _TIME.fullmatch(name) or _CLOCK_PART.fullmatch(name))
+    if not titled and (not rises or is_signal):
+        return None
+    source = "its unit" if unit else "its title" if titled else "its values, which only rise"
+    stated = [unit, *(parse_unit(fact.value) for fact in column.stated("axis_unit"))]
+    unit_s = next((each.size for each in stated if each and each.kind == "time"), None)
+    values = _filled(head.astype(np.float64))
+    since_1970 = (size for size in (1, 1e-3, 1e-6, 1e-9) if _YEAR_2000 < values[0] * size < _YEAR_2100)
+    unit_s = unit_s or next(since_1970, None)
+    seconds = values * (unit_s or 1.0)
+    assumption = "" if unit_s else "taken to be in seconds"
+    rate = _even_rate(seconds, f"column {column.title or number + 1}", assumption)
+    # With no unit, only these rates leave seconds as the one reading: milliseconds would mean megahertz.
+    if rate and (unit_s or 1_000 <= rate.value < 1_000_000):
+        return Axis(number, "time", source, rate, unit_s or 1.0, float(seconds[0]))
+    if titled or unit_s:
+        uneven = rate is None and _rises(values, strictly=True)
+        return Axis(number, "time", source, first_s=float(seconds[0]), uneven=uneven)
+    return Axis(number, "index", source)
 
 
 def split_at_pauses(pieces: Iterator[Piece], unit_s: float, rate_hz: float) -> Iterator[Piece]:
@@ -79,20 +116,30 @@ def _jumps(steps: Numbers, step: float) -> Numbers:
     return jumps
 
 
-def _is_axis(column: Column) -> bool:
-    name = split_title(column.title)[0].lower()
-    if name and (_TIME.fullmatch(name) or _COUNT.fullmatch(name) or _CLOCK_PART.fullmatch(name)):
-        return True
-    if column.head is None or len(column.head) < 8:
+def _oscillates(values: Numbers) -> bool:
+    """A count may wrap or be reset, but vibration falls as often as it rises."""
+    return any(np.count_nonzero(part[1:] < part[:-1]) * 16 > len(part) for part in (values[:256], values))
+
+
+def _rises(values: Numbers, strictly: bool = False) -> bool:
+    if len(values) < 8:
         return False
-    if _YEAR_2000 < column.head[0] <= column.head[7] < column.head[0] + 2.0:  # A clock in whole seconds.
-        return True
-    # A count may wrap or be reset, but vibration falls as often as it rises.
-    for values in (column.head[:256], column.head):
-        falls = np.count_nonzero(values[1:] < values[:-1])
-        if falls * 16 > len(values):
-            return False
-    return bool(np.count_nonzero(values[1:] > values[:-1]) > 16 * falls + 1)
+    rises = np.count_nonzero(values[1:] > values[:-1])
+    if strictly:
+        return bool(rises > 0.9 * len(values))
+    whole_seconds = _YEAR_2000 < values[0] <= values[7] < values[0] + 2.0
+    return bool(whole_seconds or rises > 16 * np.count_nonzero(values[1:] < values[:-1]) + 1)
+
+
+def _filled(times: Numbers) -> Numbers:
+    """The times, with a few empty cells among them filled in from their neighbours."""
+    known = np.flatnonzero(np.isfinite(times))
+    if len(known) == len(times) or len(known) < max(0.9 * len(times), 2):
+        return times
+    step = np.median(np.diff(times[known]) / np.diff(known))
+    places = np.arange(len(times))
+    filled: Numbers = np.interp(places, known, times[known] - step * known) + step * places
+    return np.where(np.isfinite(times), times, filled)
 
 
 def _time_of_day(columns: Sequence[Column]) -> Numbers | None:
@@ -104,12 +151,12 @@ def _time_of_day(columns: Sequence[Column]) -> Numbers | None:
         if not all(0 <= value <= limit and value % 1 == 0 for value in (head[0], head[-1])):
             return None
     hour, minute, second, fraction = (np.asarray(head, np.float64) for head in heads)
-    if hour[-1] - hour[0] not in (0, 1, -23) or not _is_axis(Column(head=fraction)):
+    if hour[-1] - hour[0] not in (0, 1, -23) or _oscillates(fraction) or not _rises(fraction):
         return None
     return hour * 3600 + minute * 60 + second + fraction * 1e-6
 
 
-def _even_rate(seconds: Numbers) -> float | None:
+def _even_rate(seconds: Numbers, source: str, assumption: str = "") -> Fact | None:
     """The roundest rate that the times allow, or None when they are not evenly spaced."""
     steps = np.diff(seconds)
     if not len(steps) or not np.isfinite(steps).all():
@@ -123,9 +170,5 @@ def _even_rate(seconds: Numbers) -> float | None:
     if span <= 0:
         return None
     rate_hz = (len(seconds) - 1) / span
-    scatter = float(np.ptp(seconds - np.arange(len(seconds)) / rate_hz))
-    if scatter > span / 100:
-        return None
-    doubt_hz = rate_hz * (scatter / span + 1e-9)
-    candidates = (round(rate_hz, digits) for digits in range(-2, 9))
-    return next((rounded for rounded in candidates if abs(rounded - rate_hz) <= doubt_hz), rate_hz)
+    doubt = float(np.ptp(seconds - np.arange(len(seconds)) / rate_hz)) / span + 1e-9
+    return Fact("rate", roundest(rate_hz, doubt), source, doubt, assumption) if doubt <= 0.01 else None

@@ -1,23 +1,20 @@
 """Which columns of a file are scored, and under which names."""
 
+import math
 import re
 from collections.abc import Collection, Sequence
 
 from daqd.errors import InputError
 from daqd.names import plain_name
 from daqd.recordings.contents import Column
-from daqd.recordings.units import is_unit, size_in_g, split_title
+from daqd.recordings.kinds import UNKNOWN, Described
+from daqd.recordings.units import split_title
 
 MOST_CHANNELS = 64
 
-_NOT_VIBRATION = re.compile(
-    r"(?:^|[\W_])(?:temp(?:erature)?|rpm|speed|tacho?|torque|comment|label)\d*(?:$|[\W_])"
-)
-
-
-def unit_of(column: Column) -> str:
-    in_title = split_title(column.title)[1]
-    return column.unit if is_unit(column.unit) else in_title or column.unit
+ACCELERATION = ("acceleration", UNKNOWN)
+UNCALIBRATED = ("voltage", "counts", "charge", "uncalibrated")
+_OTHER_VIBRATION = ("velocity", "displacement", "pressure", "strain")
 
 
 def names_of(columns: Sequence[Column]) -> list[str]:
@@ -33,16 +30,24 @@ def names_of(columns: Sequence[Column]) -> list[str]:
 
 def asked_for(text: str, columns: Sequence[Column], names: Sequence[str]) -> list[int]:
     """The 0-based columns that a list of names and 1-based numbers stands for."""
-    labels = [(name, column.title) for name, column in zip(names, columns, strict=True)]
+    labels = [
+        (name, column.title, split_title(column.title)[0])
+        for name, column in zip(names, columns, strict=True)
+    ]
     whole = any(text in label for label in labels)
     chosen = []
     for word in [text] if whole else [word.strip() for word in text.split(",")]:
         if re.fullmatch(r"[0-9]{1,9}", word) and 1 <= int(word) <= len(columns):
             found = [int(word) - 1]
         else:
-            found = [number for number, label in enumerate(labels) if word and word in label] or [
-                number for number, name in enumerate(names) if word.lower() == name.lower()
-            ]
+            found = (
+                [number for number, label in enumerate(labels) if word and word in label]
+                or [number for number, name in enumerate(names) if word.lower() == name.lower()]
+                or [number for number, name in enumerate(names) if name.lower().endswith(f".{word.lower()}")]
+            )
+            if len(found) > 1 and word not in names:
+                raise InputError(f"{word!r} could be column {listed(names, found)}: give its number")
+            found = [names.index(word)] if word in names else found
         if not found:
             raise InputError(f"it has no channel {word!r}. Its columns: {listed(names, range(len(names)))}")
         if found[0] in chosen:
@@ -51,20 +56,27 @@ def asked_for(text: str, columns: Sequence[Column], names: Sequence[str]) -> lis
     return chosen
 
 
-def likely_vibration(columns: Sequence[Column], usable: Sequence[int]) -> list[int]:
-    """Those of the usable columns that are scored when the user names none."""
-    plausible = [n for n in usable if not _NOT_VIBRATION.search(columns[n].title.lower())] or usable
-    in_g = [n for n in plausible if size_in_g(unit_of(columns[n]))]
-    chosen = in_g or [n for n in plausible if not unit_of(columns[n])] or plausible
-    if in_g:
-        chosen = [n for n in plausible if n in in_g or not unit_of(columns[n])]
-    longest = max((columns[n] for n in chosen), key=lambda column: column.length)
-    return [n for n in chosen if fits(columns[n], longest)]
+def likely_vibration(columns: Sequence[Described], usable: Sequence[int], calibrated: bool) -> list[int]:
+    """Those of the usable columns that are scored when the user names none.
+
+    `calibrated` says that the user gave a sensitivity, which is meant for the columns that need one.
+    """
+    longest = max(columns[number].column.length for number in usable)
+    long = [number for number in usable if columns[number].column.length >= longest / 100]
+    ranks = [ACCELERATION, UNCALIBRATED, _OTHER_VIBRATION]
+    for kinds in [UNCALIBRATED, *ranks] if calibrated else ranks:
+        if chosen := [number for number in long if columns[number].kind in kinds]:
+            break
+    else:  # A title alone is too weak a reason to refuse a file: `high_speed` may be a shaft's name.
+        chosen = [n for n in long if columns[n].kind_source == "its title"]
+    model = max((columns[n] for n in chosen), key=lambda each: each.column.length, default=None)
+    return [number for number in chosen if model and fits(columns[number], model)]
 
 
-def fits(column: Column, longest: Column) -> bool:
+def fits(column: Described, longest: Described) -> bool:
     """Whether two columns can be channels of one recording. A writer that was cut off leaves ragged ends."""
-    return column.rate_hz == longest.rate_hz and column.length >= 0.9 * longest.length
+    same_rate = math.isclose(column.rate_hz or 0, longest.rate_hz or 0, rel_tol=1e-4)
+    return same_rate and column.column.length >= 0.9 * longest.column.length
 
 
 def listed(names: Sequence[str], numbers: Collection[int]) -> str:

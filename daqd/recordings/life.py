@@ -18,7 +18,7 @@ class Life(Protocol):
     count: int | None
     """How many snapshots to expect, for a progress bar. Bad files and pauses change it."""
     notes: tuple[str, ...]
-    """What the user should know about how it is read."""
+    """What the user should know about how it is read. Reading may add to them."""
     settings: Mapping[str, Mapping[str, Any]]
     """For an archived run, the sections of the settings with which it was scored."""
 
@@ -43,6 +43,8 @@ def open_life(
         raise InputError(
             f"{path}: an archived run knows its own process channels, so name no columns for them"
         )
+    if archived and unit:
+        raise InputError(f"{path}: an archived run is in g already, so leave out --unit")
     if archived:
         return ArchivedLife(archived, rate_hz, channels)
     return Series(Path(path), rate_hz, channels, interval_s, process, unit)

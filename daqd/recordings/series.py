@@ -1,8 +1,10 @@
 """A life that is stored as a series of files, or as one long file."""
 
+import math
 from collections import Counter
 from collections.abc import Generator, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice, pairwise
 from pathlib import Path
 from statistics import median
@@ -14,14 +16,17 @@ from daqd.errors import InputError
 from daqd.recordings.ahead import ahead
 from daqd.recordings.contents import Piece
 from daqd.recordings.cutting import LARGEST_SNAPSHOT, count_cuts, cut, default_interval_s
-from daqd.recordings.folder import Entry, list_life
+from daqd.recordings.folder import Entry, Listing, list_life
 from daqd.recordings.process_columns import NO_COLUMNS, ProcessColumns
 from daqd.recordings.reader import WaveformFile, blaming
+from daqd.recordings.unpacking import is_folder
 from daqd.signals import Gap, Snapshot, Stream
 
 _FILES_EXAMINED = 5
 _BAD_FILES_AT_FIRST = 50
 _LATEST_TIME = 7e9
+_MOST_NOTES = 20
+_PROCESS = ("tacho", "speed", "load", "temperature")
 
 
 @dataclass(frozen=True)
@@ -47,27 +52,27 @@ class Series:
         process: ProcessColumns = NO_COLUMNS,
         unit: str | None = None,
     ):
-        self._in_folder = path.is_dir()
-        self._entries: list[Entry] = [Entry(path)]
-        self.notes: tuple[str, ...] = ()
+        self._open = partial(WaveformFile, rate_hz=rate_hz, channels=channels, process=process, unit=unit)
+        with blaming(path):
+            self._in_folder = is_folder(path)
+            self.listing = list_life(path, self._time_in) if self._in_folder else Listing([Entry(path)])
+        self._entries = self.listing.entries
+        self.notes = self.listing.notes
         self.settings: Mapping[str, Mapping[str, Any]] = {}
-        if self._in_folder:
-            with blaming(path):
-                self._entries, self.notes = list_life(path)
-        opened = self._open_first(rate_hz, channels, process, unit)
+        opened = self._open_first()
         # The most usual layout among the first files is the life's, since the very first may be the bad one.
         usual = Counter(file.shape for file in opened.values()).most_common(1)[0][0]
-        first, self._model = next(item for item in opened.items() if item[1].shape == usual)
-        model = self._model
+        first, self.model = next(item for item in opened.items() if item[1].shape == usual)
+        model = self.model
         self.notes += model.notes
-        if model.left_out and not model.process:
+        if not model.process and any(model.columns[number].kind in _PROCESS for number in model.left_out):
             self.notes += ("--tach, --load and --temperature take a speed, a load and temperatures.",)
         self.stream = Stream(
             "replay", model.rate_hz, model.channels, (None,) * len(model.channels), process=model.process
         )
 
-        self._interval_s = interval_s or self._find_interval(opened)
-        wanted = max(1, round(self._interval_s * model.rate_hz))
+        self.interval_s = interval_s or self._find_interval(opened)
+        wanted = max(1, round(self.interval_s * model.rate_hz))
         self._size = min(wanted, LARGEST_SNAPSHOT // self.stream.rows)
         if self._size < min(wanted, model.length):
             self._size = min(self._size, round(60 * model.rate_hz))
@@ -75,32 +80,35 @@ class Series:
         self.count: int | None = len(self._entries) * count_cuts(model.length, self._size)
         start = self._entries[0].time
         if start is None:
-            start = 0.0 if model.time is None else model.time - first * self._interval_s
+            start = 0.0 if model.time is None else model.time - first * self.interval_s
         self._places = {0: _Place(due=start)}
 
     def snapshots(self, start: int = 0) -> Generator[Snapshot, None, None]:
         place = self._places[max(number for number in list(self._places) if number <= start)]
         return ahead(islice(self._read(place), start - place.snapshots, None))
 
-    def _open_first(
-        self, rate_hz: float | None, channels: str | None, process: ProcessColumns, unit: str | None
-    ) -> dict[int, WaveformFile]:
-        opened, errors = {}, []
+    def _time_in(self, path: Path) -> float | None:
+        try:
+            return self._open(path).time
+        except InputError:
+            return None
+
+    def _open_first(self) -> dict[int, WaveformFile]:
+        opened, errors, causes = {}, [], []
         for number, entry in enumerate(self._entries[:_BAD_FILES_AT_FIRST]):
             try:
-                opened[number] = WaveformFile(entry.path, rate_hz, channels, process=process, unit=unit)
+                opened[number] = self._open(entry.path)
             except InputError as error:
-                errors.append(str(error).removeprefix(f"{entry.path}: "))
+                errors.append(error)
+                causes.append(str(error).removeprefix(f"{entry.path}: "))
             if len(opened) == _FILES_EXAMINED or sum(f.length for f in opened.values()) > LARGEST_SNAPSHOT:
                 break
         if not opened:
-            usual = Counter(errors).most_common(1)[0][0]
-            named = self._entries[errors.index(usual)].path
-            raise InputError(f"{named}: {usual}")
+            raise errors[causes.index(Counter(causes).most_common(1)[0][0])]
         return opened
 
     def _find_interval(self, opened: dict[int, WaveformFile]) -> float:
-        model = self._model
+        model = self.model
         if len(self._entries) == 1:
             interval_s = default_interval_s(model.length, model.rate_hz)
             if count_cuts(model.length, round(interval_s * model.rate_hz)) > 1:
@@ -131,18 +139,26 @@ class Series:
         count, time, latest, gaps = place.snapshots, place.due, place.latest, place.gaps
         if entry.missing_before:
             cause = f"the series lacks {entry.missing_before} of its files before {entry.path.name}"
-            gaps += (Gap(time, entry.missing_before * self._interval_s, cause),)
+            gaps += (Gap(time, entry.missing_before * self.interval_s, cause),)
             time += gaps[-1].duration_s
         begin = time
         try:
-            file = self._model
+            file = self.model
             if entry.path != file.path:
-                file = WaveformFile(entry.path, like=self._model)
+                file = WaveformFile(entry.path, like=self.model)
             stated = file.time if entry.time is None else entry.time
             if stated is not None and latest < stated < _LATEST_TIME and self._is_dated:
-                if stated - time > self._interval_s / 2:
+                if stated - time > self.interval_s / 2:
                     gaps += (Gap(time, stated - time, f"nothing was recorded before {entry.path.name}"),)
                 begin = time = stated
+            elif stated is not None and stated <= latest and self._is_dated:
+                self._note(
+                    entry, "Its time is not after that of the file before it, which it follows by its name."
+                )
+            if file.rpm and self.model.rpm and not math.isclose(file.rpm, self.model.rpm, rel_tol=0.03):
+                self._note(
+                    entry, f"It states {file.rpm:g} rpm, but {self.model.path.name} {self.model.rpm:g}."
+                )
             pieces = cut(file.pieces(), self._size)
             piece = next(pieces, None)
             while piece is not None:
@@ -150,13 +166,13 @@ class Series:
                 duration_s = piece.samples.shape[1] / file.rate_hz
                 period_s = duration_s
                 if following is None and len(self._entries) > 1:
-                    period_s = max(duration_s, begin + self._interval_s - time)
+                    period_s = max(duration_s, begin + self.interval_s - time)
                 # A file of bursts, one per interval, pauses by design.
                 spaced = following is not None and following.pause_s > duration_s
                 if (
                     following is not None
                     and spaced
-                    and duration_s + following.pause_s < 1.5 * self._interval_s
+                    and duration_s + following.pause_s < 1.5 * self.interval_s
                 ):
                     period_s, following = duration_s + following.pause_s, Piece(following.samples)
                 yield Snapshot(piece.samples, time, period_s, gaps)
@@ -166,14 +182,24 @@ class Series:
                     lost = round(piece.pause_s * file.rate_hz)
                     gaps = (Gap(time, piece.pause_s, f"the time in {entry.path.name} jumps", lost),)
                     time += piece.pause_s
+            for note in file.notes:
+                if file is not self.model or note not in self.notes:
+                    self._note(entry, note)
         except InputError as error:
             if not self._in_folder:
                 raise
             cause = str(error).replace(str(entry.path), f"skipped {entry.path.name}", 1)
-            gaps += (Gap(time, max(begin + self._interval_s - time, 0.0), cause),)
+            gaps += (Gap(time, max(begin + self.interval_s - time, 0.0), cause),)
             time += gaps[-1].duration_s
         return _Place(place.file + 1, count, time, latest, gaps)
 
+    def _note(self, entry: Entry, text: str) -> None:
+        note = f"{entry.path.name}: {text}" if self._in_folder else text
+        if len(self.notes) >= _MOST_NOTES:
+            note = "More files have notes like these; `daqd inspect FILE` shows those of one."
+        if note not in self.notes:
+            self.notes += (note,)
+
     @property
     def _is_dated(self) -> bool:
-        return self._entries[0].time is not None or self._model.time is not None
+        return self._entries[0].time is not None or self.model.time is not None

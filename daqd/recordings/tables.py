@@ -17,7 +17,9 @@ LONGEST_LINE = 200_000
 MOST_LINES = 1_100_000
 """Blank ones included: a spreadsheet may save all of its 1,048,576 rows."""
 
-_NOT_TEXT = "it is not UTF-8 text. Save it as CSV UTF-8, or in a format of docs/files.md"
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "gb18030")
+"""With more code pages to choose from, the lone `²` of a unit is taken for a letter of another script."""
+_NOT_TEXT = "it is not text. Save it as CSV"
 _NUMBER = re.compile(r"[+-]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?|nan|inf(?:inity)?)", re.I | re.ASCII)
 
 
@@ -29,10 +31,13 @@ class Row:
     """By the column's title in lower case, with `_` for spaces. Every title of the header is there."""
 
 
-def decode(data: bytes) -> str:
-    if b"\0" in data:
-        raise InputError(_NOT_TEXT)
-    return data.decode("utf-8-sig", errors="replace")
+def encoding_of(data: bytes) -> str | None:
+    """None for what is not text."""
+    if data.isascii() and b"\0" not in data:
+        return "utf-8"
+    import chardet
+
+    return chardet.detect(data, include_encodings=_ENCODINGS, prefer_superset=True)["encoding"]
 
 
 def is_number(cell: str) -> bool:
@@ -44,7 +49,9 @@ def parse_number(cell: str) -> float:
     if not is_number(cell):
         raise InputError(f"{cell!r} is not a number")
     if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", cell):
-        raise InputError(f"{cell!r} is ambiguous: write {cell.replace(',', '')} or {cell.replace(',', '.')}")
+        decimal = float(cell.replace(",", "."))
+        fraction = f"{decimal:g}" if cell.endswith("0") else f"{decimal:.4f}"
+        raise InputError(f"{cell!r} is ambiguous: write {cell.replace(',', '')} or {fraction}")
     return float(cell.replace(",", "."))
 
 
@@ -62,7 +69,11 @@ def read_rows(path: Path, required: Collection[str]) -> list[Row]:
     try:
         if path.stat().st_size > LARGEST_TABLE_MB << 20:
             raise InputError(f"it is larger than {LARGEST_TABLE_MB} MB")
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
+        with path.open("rb") as stream:
+            opening = stream.read(1 << 20)
+        if opening.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
+            raise InputError("it is an Excel workbook or another archive. Save it as CSV")
+        with path.open(encoding=encoding_of(opening), errors="replace") as file:
             return _rows(_lines(file), required)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error

@@ -1,8 +1,9 @@
 """Scoring a recorded life. `daqd replay`, `daqd view` and `daqd.replay` all start here."""
 
+import logging
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,13 @@ from daqd.names import plain_name
 from daqd.outcome import Outcome, RunKey
 from daqd.recordings.life import Life, open_life
 from daqd.recordings.process_columns import ProcessColumns
+from daqd.recordings.rates import speed_note
+from daqd.recordings.series import Series
 from daqd.signals import Snapshot, Stream
 from daqd.storage.journal import Journal
 from daqd.storage.run import Run
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -43,14 +48,15 @@ class Replay:
     """A recorded life, with the settings that it is scored with."""
 
     def __init__(self, path: Path, options: ReplayOptions) -> None:
-        columns = ProcessColumns(options.tach, options.pulses, options.load, options.temperature)
-        self.life = open_life(path, options.rate, options.channels, options.interval, columns, options.unit)
+        self._path = path
+        self.life, options = _with_stated_speed(path, _opened(path, options), options)
         self.settings = _settings(self.life, options)
         name = path.stem if path.is_file() else path.resolve().name
         self.run = RunKey(plain_name(name, "life"), self.settings.rig, self.life.stream.source)
 
     def outcomes(self) -> Generator[Outcome, None, None]:
-        """The results and events of each snapshot in turn."""
+        """The results and events of each snapshot in turn. Notes that only reading brings are logged last."""
+        known = len(self.life.notes)
         model = None
         if self.settings.diagnosis.model:
             from daqd.training.modelfile import load_model
@@ -60,6 +66,8 @@ class Replay:
         with closing(self.life.snapshots()) as snapshots:
             for snapshot in snapshots:
                 yield monitor.step(snapshot, resumable=False)
+        for note in self.life.notes[known:]:
+            log.warning("%s: %s", self._path, note)
 
     def store(self, outcomes: Iterable[Outcome], folder: Path) -> Run:
         """Write the outcomes to a journal in an empty folder, so that they are read as a live run is."""
@@ -75,6 +83,27 @@ class Replay:
         """The samples of one snapshot, read again from the recording."""
         with closing(self.life.snapshots(seq)) as snapshots:
             return next(((self.life.stream, snapshot) for snapshot in snapshots), None)
+
+
+def _opened(path: Path, options: ReplayOptions) -> Life:
+    columns = ProcessColumns(options.tach, options.pulses, options.load, options.temperature)
+    return open_life(path, options.rate, options.channels, options.interval, columns, options.unit)
+
+
+def _with_stated_speed(path: Path, life: Life, options: ReplayOptions) -> tuple[Life, ReplayOptions]:
+    """Where the user gives no speed, the file's holds. A column of speeds is taken if --bearing needs one."""
+    is_set = any(override.strip().startswith("machine.rpm") for override in options.overrides)
+    if not isinstance(life, Series) or options.tach or is_set:
+        return life, options
+    file, needed = life.model, options.rpm is None and options.bearing is not None
+    if needed and (column := file.speed_column):
+        options = replace(options, tach=column)
+        life = _opened(path, options)
+        life.notes += (f"The shaft speed is taken from column {column}. --rpm or --tach sets another.",)
+    elif (needed or file.rpm) and (speed := file.speed()):
+        life.notes += tuple(filter(None, [speed_note(speed, options.rpm)]))
+        options = replace(options, rpm=options.rpm or speed.value)
+    return life, options
 
 
 def _settings(life: Life, options: ReplayOptions) -> Settings:

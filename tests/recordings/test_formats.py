@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 import pyuff
 import soundfile
-from nptdms import ChannelObject, TdmsWriter
+from nptdms import ChannelObject, RootObject, TdmsFile, TdmsWriter
 from scipy.io import savemat
 
 from daqd.errors import InputError
-from daqd.recordings.formats import lvm, tdms_chunks
+from daqd.recordings.formats import lvm, tdms_index
 from daqd.recordings.reader import WaveformFile, read_recording
 from daqd.recordings.writers import write_csv, write_tdms
 from daqd.signals import Snapshot, Stream
@@ -57,7 +57,7 @@ def test_labviews_default_increment_is_no_rate(tmp_path):
 
 
 def test_a_tdms_file_of_one_huge_chunk_is_read_in_parts(tmp_path, monkeypatch):
-    monkeypatch.setattr(tdms_chunks, "LARGEST_CHUNK_BYTES", 1 << 20)
+    monkeypatch.setattr(tdms_index, "LARGEST_CHUNK_BYTES", 1 << 20)
     samples = np.tile(X, 2_000)
     save_tdms(tmp_path / "a.tdms", samples, wf_increment=1e-4)
     tracemalloc.start()
@@ -95,12 +95,6 @@ def test_matlab_structs_with_their_rate_and_unit(tmp_path):
     np.testing.assert_allclose(recording.samples, X, rtol=1e-6)
 
 
-def test_matlab_7_3_is_refused_with_the_remedy(tmp_path):
-    (tmp_path / "a.mat").write_bytes(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM" + bytes(512))
-    with pytest.raises(InputError, match="'-v7'"):
-        read_recording(tmp_path / "a.mat", 1_000)
-
-
 @pytest.mark.parametrize("array", [X, X.T, np.vstack([np.arange(3_000), X]).T, np.rec.fromarrays(X)])
 def test_numpy_arrays_in_any_orientation(tmp_path, array):
     np.save(tmp_path / "a.npy", array)
@@ -134,7 +128,7 @@ def test_exports_read_back_exactly(tmp_path, name, write):
     assert write(tmp_path / name, iter(waveforms)) == 2
     recording = read_recording(tmp_path / name)
     assert (recording.channels, recording.rate_hz, recording.time) == (("x", "y"), 25_600, 1.7e9 + 60)
-    assert "2 parts were joined" in recording.notes[0]
+    assert "2 parts were joined" in recording.notes[-1]
     np.testing.assert_array_equal(recording.samples, np.hstack([X, X * 2]))
 
 
@@ -145,7 +139,7 @@ def test_exports_read_back_exactly(tmp_path, name, write):
         ("raw1.tdms", (7, 2_000), 50_000, -0.18402661),
         ("binary8byte.uff", (1, 250), 100, 0),
         ("time-history-not-all-columns-filled.uff", (1, 13), 20_000, -3.81956 / G),
-        ("long_single_header_multi_ch.lvm", (3, 16_384), 1 / 0.000977, 0.05253),
+        ("long_single_header_multi_ch.lvm", (3, 16_384), 1_024, 0.05253),
         ("multi_time_column.lvm", (1, 3), 51_200, 0.532608),
         ("short.lvm", (1, 10), 25_600, 1.204792 / G),
         ("with_empty_fields.lvm", (3, 7), 1_000, -0.011923),
@@ -183,3 +177,83 @@ def test_uff_records_take_the_files_own_units_where_they_name_none(tmp_path):
     recording = read_recording(tmp_path / "a.uff")
     assert (recording.channels, recording.rate_hz) == (("housing", "housing_2"), 2_000)
     np.testing.assert_allclose(recording.samples, X, rtol=1e-5)
+
+
+def test_uff_in_inches_under_any_name(tmp_path):
+    units = {"type": 164, "units_code": 7, "units_description": "IN", "temp_mode": 1, "force": 0.2248}
+    sets = [units | {"length": 1 / 0.0254, "temp": 1.8, "temp_offset": 459.67}]
+    for kind, row in ((13, X[1]), (12, X[0] * G / 0.0254)):
+        record = {
+            "type": 58,
+            "binary": 0,
+            "func_type": 1,
+            "abscissa_spacing": 1,
+            "ordinate_spec_data_type": kind,
+        }
+        record |= {"rsp_node": 1, "rsp_dir": 1, "ref_node": 0, "ref_dir": 0, "orddenom_spec_data_type": 0}
+        sets.append(
+            record
+            | {"abscissa_spec_data_type": 17, "x": np.arange(3_000) / 51_200, "data": row.astype(float)}
+        )
+    pyuff.UFF(str(tmp_path / "a.dat")).write_sets(sets, "overwrite")
+    recording = read_recording(tmp_path / "a.dat")
+    assert recording.rate_hz == 51_200
+    assert "is load by its record's data type" in recording.notes[0]
+    np.testing.assert_allclose(recording.samples, X[:1], rtol=1e-5)
+
+
+@pytest.mark.parametrize("times", [True, False])
+def test_an_lvm_step_of_six_decimals_is_refined_by_the_times_or_noted(tmp_path, times):
+    lines = lvm_text("|", ["10:00:00"]).replace("0.001|", "0.000020|").splitlines()
+    if times:
+        lines[2] = "X_Columns|One"
+        lines[-3_000:] = [f"{n / 51_200:.6f}{line}" for n, line in enumerate(lines[-3_000:])]
+    (tmp_path / "a.txt").write_text("\n".join([*lines, lines[-1][:11]]).replace("|", "\t"))
+    recording = read_recording(tmp_path / "a.txt")
+    assert recording.rate_hz == (51_200 if times else 50_000)
+    assert ["two digits" in note for note in recording.notes] == [False] + [True] * (not times)
+    np.testing.assert_array_equal(recording.samples, X)
+
+
+def test_tdms_with_a_channel_of_times_and_the_speed_as_a_property(tmp_path):
+    times = np.datetime64("2024-05-01", "us") + 125 * np.arange(3_000)
+    with TdmsWriter(tmp_path / "a.tdms") as writer:
+        channels = [ChannelObject("run", "Time", times), ChannelObject("run", "acc", X[0])]
+        writer.write_segment([RootObject({"Shaft_Speed_RPM": 1_500}), *channels])
+    recording = read_recording(tmp_path / "a.tdms")
+    assert (recording.channels, recording.rate_hz, recording.rpm) == (("acc",), 8_000, 1_500)
+    assert recording.time == 1_714_521_600
+
+
+def test_bursts_in_one_tdms_channel_keep_their_times(tmp_path):
+    with TdmsWriter(tmp_path / "a.tdms") as writer:
+        for start_ms, part in zip((0, 103, 600_000), np.split(X[0], 3), strict=True):
+            properties = {"wf_increment": 1e-4, "wf_start_time": np.datetime64("2024-05-01", "ms") + start_ms}
+            writer.write_segment([ChannelObject("run", "acc", part, properties)])
+    file = WaveformFile(tmp_path / "a.tdms")
+    assert file.time == 1_714_521_600
+    assert [piece.pause_s for piece in file.pieces()] == [0, 0, pytest.approx(599.797)]
+    np.testing.assert_array_equal(np.hstack([piece.samples for piece in file.pieces()]), X[:1])
+
+
+@pytest.mark.parametrize("largest", [100, 1 << 20])
+def test_a_tdms_scale_is_applied_or_named(tmp_path, monkeypatch, largest):
+    monkeypatch.setattr(tdms_index, "LARGEST_CHUNK_BYTES", largest)
+    scale = {"NI_Number_Of_Scales": 1, "NI_Scale[0]_Linear_Slope": 2.0, "NI_Scale[0]_Linear_Y_Intercept": 0.0}
+    for kind, size in (("Linear", 2), ("Reciprocal", 1)):
+        save_tdms(tmp_path / "a.tdms", X, unit_string="g", **scale, **{"NI_Scale[0]_Scale_Type": kind})
+        recording = read_recording(tmp_path / "a.tdms", 1_000)
+        np.testing.assert_array_equal(recording.samples, X * size)
+        assert ("Reciprocal scale is not applied" in str(recording.notes)) == (size == 1)
+
+
+@pytest.mark.parametrize("name", ["big_endian.tdms", "raw1.tdms", "Digital_Input.tdms"])
+def test_the_index_of_real_tdms_files_agrees_with_nptdms(data, monkeypatch, name):
+    monkeypatch.setattr(tdms_index, "LARGEST_CHUNK_BYTES", 0)
+    path = data / "formats" / name
+    index = tdms_index.read_index(path)
+    for channel in (channel for group in TdmsFile.read(path).groups() for channel in group.channels()):
+        assert index[channel.path].length == len(channel)
+        for chunk in index[channel.path].chunks:
+            values = np.ndarray(chunk.count, chunk.dtype, path.read_bytes(), chunk.offset, (chunk.stride,))
+            np.testing.assert_array_equal(values, channel[chunk.first : chunk.first + chunk.count])

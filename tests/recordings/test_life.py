@@ -41,7 +41,7 @@ def test_natural_order_and_stray_files(tmp_path):
     assert places(snapshots) == list(range(12))
     assert [(s.time, s.period_s, s.gaps) for s in snapshots] == [(60.0 * n, 60.0, ()) for n in range(12)]
     assert (life.count, life.stream.channels) == (12, ("h", "v"))
-    assert "left out: 3" in life.notes[0]
+    assert "log.txt and 1 more (not named like 1.csv); readme.txt (no recording" in life.notes[0]
 
 
 @pytest.mark.parametrize("bad", [0, 3, 6])

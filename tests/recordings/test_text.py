@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from daqd.errors import InputError
-from daqd.recordings.formats import digits, text
+from daqd.recordings.formats import text
 from daqd.recordings.reader import read_recording
 
 X = np.random.default_rng(0).normal(0, 0.2, (2, 400)).round(4)
@@ -42,6 +42,20 @@ SAVED_AS = {
     "row of units": CLEAN.replace("right\n", "right\ng,g\n"),
     "trailing delimiters": CLEAN.replace("\n", ",\n"),
     "no final line feed": CLEAN.strip(),
+    "UTF-16": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "UTF-16 without a mark": CLEAN.encode("utf-16-le"),
+    "doubled carriage returns": CLEAN.replace("\n", "\r\r\n"),
+    "footer": CLEAN + "\nEnd of data\nSamples,400\n" + "Checked by: someone\n" * 30,
+    "totals": CLEAN + "Mean,0.01\nMax,0.7\n",
+    "padding of a memory card": CLEAN + "\0" * 500,
+    "last row cut short": CLEAN + "0.12",
+    "last row cut after a comma": CLEAN + "0.12,",
+    "last exponent cut": "left,right\n" + table(*X, form="{:.4e}") + "1.2000e-01,3.1",
+    "header again": "left,right\n" + table(*X[:, :90]) + "left,right\n" + table(*X[:, 90:]),
+    "numbers in the header": "25600,2\nleft,right\n" + table(*X),
+    "row numbers of R": '"left","right"\n' + table(range(1, 401), *X, form="{}"),
+    "a title for comments": "left,right,Comment\n" + table(*X),
+    "a row for each channel": "left," + table(*X[:1].T) + "right," + table(*X[1:].T),
     "comment mark": "# " + CLEAN,
     "index of pandas": ",left,right\n" + table(range(400), *X, form="{}"),
     "column of words": "left,right,state\n" + table(*X, ['"fine, so far"'] * 400, form="{}"),
@@ -76,7 +90,7 @@ def test_metres_per_second_squared_become_g(read, title, encoding):
 def test_other_quantities_are_left_out_or_flagged(read):
     content = "a (g),b (V),Temperature\n" + table(*X, X[0] + 40)
     assert read(content).channels == ("a",)
-    assert "2 (b), 3 (Temperature)" in read(content).notes[0]
+    assert "2 (b) is in V; 3 (Temperature) is temperature by its title" in read(content).notes[0]
     assert "'V'" in read(content, channels="b").notes[0]
 
 
@@ -116,13 +130,6 @@ def test_a_rate_is_never_guessed(read, content):
         read(content, None)
 
 
-def test_the_given_rate_may_refine_the_stated_one_but_not_contradict_it(read):
-    content = "time,a\n" + table(TIME, X[0])
-    assert read(content, 25_608).rate_hz == 25_608
-    with pytest.raises(InputError, match="states a rate of 25600 Hz"):
-        read(content, 12_000)
-
-
 def test_channels_by_name_and_number(read):
     content = "time,<script>,=1+1,=1+1\n" + table(TIME, *X, X[0])
     assert read(content).channels == ("script", "1_1", "1_1_4")
@@ -147,7 +154,8 @@ def test_empty_cells_are_not_finite_and_shift_nothing(read):
         (2, "0.5", "line 2 has 1 cells"),
         (50, "0.5,0.1.2", "line 50, column 2"),
         (50, "0.5,0.5,0.5", "line 50 has 3 cells"),
-        (401, "Total,3.5", "line 401, column 1"),
+        (300, "Total,3.5", "line 300, column 1"),
+        (399, "0.5,oops", "line 399, column 2"),
     ],
 )
 def test_a_bad_row_is_named(read, line, row, cause):
@@ -162,10 +170,10 @@ def test_a_bad_row_is_named(read, line, row, cause):
     [
         (b"", "empty"),
         ("left,right\n", "no table of numbers"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (bytes(range(256)), "binary file"),
         (table(*X).replace(".", ","), "commas mark both"),
         (table(*(X * 5_000), delimiter=";", form="{:,.0f}"), "thousands"),
-        (table(*X.T), "one column per channel"),
+        (table(*X.T[:100]) * 60, "one column per channel"),
     ],
     ids=range(6),
 )
@@ -180,37 +188,13 @@ def test_chunks_join_without_a_seam(read, monkeypatch, ending):
     np.testing.assert_array_equal(read(CLEAN.replace("\n", ending)).samples, X.astype(np.float32))
 
 
-def parsed(parse, content, roles):
-    out = np.zeros((len(roles), len(content)))
-    rows, _, fault, _ = parse(np.frombuffer(content, np.uint8), ord(";"), (46, 46), np.uint8(roles), out)
-    return None if fault else out[:, :rows]
-
-
-@given(st.floats(min_value=1e-30, max_value=1e30) | st.floats(-1e3, -1e-9), st.sampled_from("efgE"))
-def test_numbers_agree_with_python(value, style):
+@settings(max_examples=60)
+@given(st.floats(1e-30, 1e30) | st.floats(-1e3, -1e-9), st.sampled_from("efgE"), st.sampled_from(".,"))
+def test_numbers_agree_with_python(tmp_path_factory, value, style, mark):
     cell = f"{value:.17{style}}"
-    assert parsed(digits.parse_rows, f"{cell}\n".encode(), [0])[0, 0] == pytest.approx(float(cell), rel=1e-14)
-
-
-@settings(max_examples=300)
-@given(st.text('0123.e-+; \t\r\n"naif', max_size=12), st.lists(st.integers(0, 3), min_size=1, max_size=3))
-def test_the_parser_stays_in_bounds(junk, roles):
-    """Uncompiled, an index out of bounds raises."""
-    content = f"{junk}\n".encode()
-    plain = getattr(digits.parse_rows, "py_func", digits.parse_rows)
-    np.testing.assert_array_equal(parsed(plain, content, roles), parsed(digits.parse_rows, content, roles))
-
-
-@settings(max_examples=300)
-@given(st.text("0123.e-+naif", min_size=1, max_size=6))
-def test_a_cell_is_a_number_only_if_python_agrees(cell):
-    values = parsed(digits.parse_rows, f"{cell}\n".encode(), [0])
-    try:
-        expected = np.nan if cell.lstrip("+-") == "na" else float(cell)
-    except ValueError:
-        assert values is None
-    else:
-        assert not 1e-300 < abs(expected) < 1e300 or values[0, 0] == pytest.approx(expected)
+    path = tmp_path_factory.getbasetemp() / "number.csv"
+    path.write_text((CLEAN.replace(",", ";") + f"0.5;{cell}\n").replace(".", mark))
+    assert read_recording(path, 25_600).samples[1, -1] == np.float32(float(cell))
 
 
 @settings(max_examples=200)

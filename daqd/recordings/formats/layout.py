@@ -2,38 +2,62 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Literal, TypeAlias
 
 from daqd.errors import InputError
-from daqd.recordings.formats.header import Header, is_numbering, read_header, stated_rate
-from daqd.recordings.tables import decode, is_number, split
+from daqd.recordings.facts import facts_in
+from daqd.recordings.formats.header import Header, Line, is_numbering, read_header
+from daqd.recordings.tables import encoding_of, is_number, split
 
 OPENING_BYTES = 65_536
+SHORTEST_RUN = 4
+"""Fewer rows of numbers than this, among words, belong to a header or a footer."""
 
-Kind: TypeAlias = Literal["number", "stamp", "text", "empty"]
+Kind: TypeAlias = Literal["number", "stamp", "text", "empty", "remarks"]
 
 _STAMP = re.compile(r"\d:\d\d|\d[-/.]\w+[-/.]\d")
 _LIKE_A_NUMBER = re.compile(r"[-+\u2212(]?\d|#")
 _LIKE_A_SAMPLE = re.compile(r"\d[.,\uff0e]\d|^#[A-Z]|^n/a$")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:[.,]\d{3})+")
+_ROWS_WITH_REMARKS = 40
 
 
 @dataclass(frozen=True)
 class Layout:
+    encoding: str
     delimiter: str
     kinds: list[Kind]
+    """One for each cell of a usual row."""
+    model: list[str]
+    """A usual row."""
     decimal_marks: str
     """One mark, or both where the opening shows neither."""
-    start: int
+    start: int = 0
     """Offset in bytes of the first row of samples."""
-    header: Header
+    above: tuple[Line, ...] = ()
+
+    def cells(self, line: bytes) -> list[str]:
+        return split(line.decode(self.encoding, "replace"), self.delimiter)
+
+    def is_sample(self, cells: list[str]) -> bool:
+        """Whether a row is like the usual one."""
+        kinds = self.kinds
+        if any(cells[len(kinds) :]) or "number" in kinds[len(cells) :]:
+            return False
+        if kinds[0] in ("stamp", "text") and cells[0][:1].isdigit() != self.model[0][:1].isdigit():
+            return False
+        numbers = [cell for cell, kind in zip(cells, kinds, strict=False) if kind == "number"]
+        return all(not cell or is_number(cell) for cell in numbers) and (any(numbers) or kinds[0] == "stamp")
 
 
-def find_layout(opening: bytes) -> Layout:
-    """The last lines of the opening lie below any titles, so they show what a row of samples looks like."""
+def find_layout(opening: bytes) -> tuple[Layout, Header]:
     opening = opening[:OPENING_BYTES]
-    sample = _last_lines(opening[-1_024:] if opening[-1_024:].count(b"\n") > 16 else opening, 6)
+    encoding = _encoding(opening)
+    lower = _lower_half(opening)
+    sample = _usual_lines(lower, encoding, 6)
     delimiter = _delimiter(sample)
     rows = _usual_rows(sample, delimiter)
     kinds = [_kind(cells) for cells in zip(*rows, strict=True)]
@@ -43,19 +67,39 @@ def find_layout(opening: bytes) -> Layout:
         cell for row in rows for cell, kind in zip(row, kinds, strict=True) if kind == "number"
     )
     if not re.search(r"(?<!\d)0[.,]|[.,](?!\d{3}\b)", numbers):
-        _refuse_thousands(_usual_rows(_last_lines(opening, 200), delimiter))
+        _refuse_thousands(_usual_rows([line.decode(encoding, "replace") for line in lower[-200:]], delimiter))
     marks = max(".,", key=numbers.count) if "." in numbers or "," in numbers else ".,"
-    start, above = _first_row(opening, delimiter, rows[0], kinds, fractions=len(marks) == 1)
-    header = read_header(above, delimiter, len(kinds), len(kinds) - kinds.count("empty"))
-    while kinds[-1] == "empty" and not header.titles[len(kinds) - 1]:
-        kinds.pop()
-    return Layout(delimiter, kinds, marks, start, header)
+    layout = _with_first_row(opening, Layout(encoding, delimiter, kinds, rows[0], marks))
+    layout, beside = _with_remarks(opening, layout)
+    filled = [kind not in ("empty", "remarks") for kind in layout.kinds]
+    header = read_header(layout.above, beside, delimiter, filled)
+    return layout, _shifted(header, layout)
 
 
-def _last_lines(data: bytes, count: int) -> list[str]:
-    """Lines from the lower half, without the very last, which may be cut."""
-    lines = [line for line in re.split(r"[\r\n]", decode(data)) if line.strip(' \t;|,"')]
-    return lines[max(len(lines) // 2, len(lines) - 1 - count) : -1] or lines[-1:]
+def _encoding(opening: bytes) -> str:
+    """Judged by the whole lines that are not ASCII, so that the numbers do not drown them."""
+    if opening.isascii():
+        return "utf-8"
+    lines = opening.splitlines()
+    foreign = [line for line in lines[:-1] or lines if not line.isascii() and b"\0" not in line]
+    return encoding_of(b"\n".join(foreign[:100])) or "utf-8"
+
+
+def _lower_half(opening: bytes) -> list[bytes]:
+    """Its lines, without the very last, which may be cut."""
+    if len(opening) == OPENING_BYTES and opening[-8_192:].count(b"\n") > 64:
+        return opening[-8_192:].splitlines()[1:-1]
+    lines = [line for line in opening.splitlines() if line.strip(b' \t;|,"\0')]
+    return lines[len(lines) // 2 : -1] or lines[-1:]
+
+
+def _usual_lines(lines: list[bytes], encoding: str, count: int) -> list[str]:
+    """Lines that are alike but for their numbers. They show what a row of samples is, whatever the footer."""
+    spread = [line for line in lines[:: max(len(lines) // 24, 1)] if line.strip(b' \t;|,"')]
+    shapes = [line.translate(None, b"0123456789+-.eE ") for line in spread]
+    usual = max(shapes, key=shapes.count, default=b"")
+    alike = [line for line, shape in zip(spread, shapes, strict=True) if shape == usual]
+    return [line.decode(encoding, "replace") for line in alike[-count - 1 : -1] or alike]
 
 
 def _usual_rows(lines: list[str], delimiter: str) -> list[list[str]]:
@@ -109,44 +153,101 @@ def _refuse_thousands(rows: list[list[str]]) -> None:
             )
 
 
-def _first_row(
-    opening: bytes, delimiter: str, model: list[str], kinds: list[Kind], fractions: bool
-) -> tuple[int, list[str]]:
-    """Its offset, and the lines above it. A damaged first row counts as one: it must not pass for titles."""
-    above: list[str] = []
-    start = None
-    damaged = 0
-    for match in re.finditer(rb"[^\r\n]+", opening):
-        line = decode(match[0])
-        cells = split(line, delimiter)
+def _lines(opening: bytes, encoding: str, start: int = 0, number: int = 1) -> Iterator[tuple[int, Line]]:
+    """Each line from `start` on, with its offset."""
+    for count, match in enumerate(re.finditer(rb"([^\r\n]*)(?:\r*\n|\r|\Z)", opening[start:]), number):
+        offset = start + match.start() + (3 if match[0].startswith(b"\xef\xbb\xbf") else 0)
+        yield offset, Line(count, match[1].decode(encoding, "replace"))
+
+
+def _with_first_row(opening: bytes, layout: Layout) -> Layout:
+    """A damaged first row counts as one: it must not pass for titles."""
+    kinds, fractions = layout.kinds, len(layout.decimal_marks) == 1
+    above: list[Line] = []
+    start, count, clean = 0, 0, 0
+    """Of the latest run of rows that may be samples: its offset, its rows, and those that are undamaged."""
+    for offset, line in _lines(opening, layout.encoding):
+        cells = split(line.text, layout.delimiter)
         if not any(cells):
             continue
-        offset = match.start() + (3 if match[0].startswith(b"\xef\xbb\xbf") else 0)
-        fits = not any(cells[len(kinds) :]) and not stated_rate(line)
-        if fits and _is_clean(cells, model, kinds) and not (fractions and not above and is_numbering(cells)):
-            return offset if start is None else start, above[: len(above) - damaged]
-        whole_numbers = bool(above) and not fractions and any(map(is_number, cells))
-        has_samples = any(map(_LIKE_A_SAMPLE.search, cells)) and (
-            all(map(is_number, cells))
-            or (len(cells) >= len(kinds) - kinds.count("empty") and _is_bare(cells))
-        )
-        if fits and (has_samples or (whole_numbers and len(cells) == len(kinds))):
-            start, damaged = offset if start is None else start, damaged + 1
+        is_clean = layout.is_sample(cells)
+        if "empty" not in kinds and re.search(r"[^\W\d_]{2}", line.text) and facts_in(line.text, ""):
+            is_row = is_clean and cells[0][:1].isdigit()
+        elif is_clean:
+            is_row = clean > 0 or not (fractions and _is_of_the_header(cells, layout, first=not above))
         else:
-            start, damaged = None, 0
+            is_row = _is_damaged(cells, kinds, whole_numbers=bool(above) and not fractions)
         above.append(line)
-    return start or 0, []
+        if not is_row:
+            count = clean = 0
+            continue
+        start, count, clean = start if count else offset, count + 1, clean + is_clean
+        if clean == SHORTEST_RUN:
+            break
+    if not count:
+        return layout
+    return replace(layout, start=start, above=tuple(above[:-count]))
+
+
+def _is_damaged(cells: list[str], kinds: list[Kind], whole_numbers: bool) -> bool:
+    """Whether a row that is not like the usual one is a row of samples all the same."""
+    own = [cell for cell, kind in zip(cells, kinds, strict=False) if kind != "empty"]
+    if any(cells[len(kinds) :]):
+        return False
+    if any(map(_LIKE_A_SAMPLE.search, own)):
+        return all(map(is_number, own)) or (len(own) == len(kinds) - kinds.count("empty") and _is_bare(own))
+    return whole_numbers and len(cells) == len(kinds) and is_number(cells[0])
+
+
+def _is_of_the_header(cells: list[str], layout: Layout, first: bool) -> bool:
+    """Above fractions, a row that numbers the columns is no sample, nor is a far larger whole number."""
+    if first and is_numbering(cells):
+        return True
+    pairs = list(zip(cells, layout.model, strict=False))
+    return all(not cell or cell.isdecimal() for cell in cells) and any(
+        cell.isdecimal()
+        and is_number(usual)
+        and float(cell) > 500 * (abs(float(usual.replace(",", "."))) + 0.2)
+        for cell, usual in pairs
+    )
+
+
+def _with_remarks(opening: bytes, layout: Layout) -> tuple[Layout, list[Line]]:
+    """Columns that are empty lower down may hold keys and values at the top, as some oscilloscopes write."""
+    empty = [number for number, kind in enumerate(layout.kinds) if kind == "empty"]
+    if not empty:
+        return layout, []
+    first = opening[: layout.start].count(b"\n") + 1
+    lines = [
+        line for _, line in islice(_lines(opening, layout.encoding, layout.start, first), _ROWS_WITH_REMARKS)
+    ]
+    rows = [split(line.text, layout.delimiter) + [""] * len(layout.kinds) for line in lines]
+    words = {number for row in rows for number in empty if row[number] and not is_number(row[number])}
+    remarks = [number for number in empty if words & {number, number - 1}]
+    kinds: list[Kind] = ["remarks" if number in remarks else kind for number, kind in enumerate(layout.kinds)]
+    beside = [
+        Line(line.number, "\t".join(row[number] for number in remarks).strip())
+        for line, row in zip(lines, rows, strict=True)
+    ]
+    return replace(layout, kinds=kinds), [line for line in beside if line.text]
+
+
+def _shifted(header: Header, layout: Layout) -> Header:
+    """R gives no title to the numbers of the rows, so its titles stand one place too far to the left."""
+    titles = header.titles
+    counted = (
+        layout.model[0].isdecimal() and not layout.model[-1].isdecimal() and layout.kinds[-1] == "number"
+    )
+    if (
+        counted
+        and layout.above
+        and not titles[-1]
+        and split(layout.above[-1].text, layout.delimiter) == titles[:-1]
+    ):
+        return replace(header, titles=["", *titles[:-1]])
+    return header
 
 
 def _is_bare(cells: list[str]) -> bool:
     """Whether a line has too few words to be a title such as `Test 3.1 of 2 May`."""
     return all(len(re.findall(r"[^\W\d]", cell)) <= 5 for cell in cells if _LIKE_A_SAMPLE.search(cell))
-
-
-def _is_clean(cells: list[str], model: list[str], kinds: list[Kind]) -> bool:
-    if len(cells) < len(kinds) and "number" in kinds[len(cells) :]:
-        return False
-    if kinds[0] in ("stamp", "text") and cells[0][:1].isdigit() != model[0][:1].isdigit():
-        return False
-    numbers = [cell for cell, kind in zip(cells, kinds, strict=False) if kind == "number"]
-    return all(not cell or is_number(cell) for cell in numbers) and (any(numbers) or kinds[0] == "stamp")

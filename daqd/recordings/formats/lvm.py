@@ -5,8 +5,6 @@ unpickles any `.pkl` file that lies beside the recording.
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +12,17 @@ import lvm_read
 import numpy as np
 
 from daqd.errors import InputError
-from daqd.recordings.contents import HEAD, Column, Contents, Piece
+from daqd.recordings.contents import HEAD, Column, Contents, Fact, Piece
+from daqd.recordings.facts import rate_of_step, rounding
+from daqd.recordings.tables import encoding_of
+from daqd.recordings.times import certain_time
 
 _END = "***End_of_Header***"
 
 
 def contents(path: Path) -> Contents:
-    first = next(_batches(path), None)
+    notes: list[str] = []
+    first = next(_batches(path, notes), None)
     if first is None:
         raise InputError("it holds no samples")
     batch, _, size = first
@@ -28,31 +30,36 @@ def contents(path: Path) -> Contents:
 
     def read(wanted: Sequence[int]) -> Iterator[Piece]:
         expected = None
-        rate_hz = columns[wanted[0]].rate_hz
-        for batch, new_header, _ in _batches(path):
+        timed = any(columns[number].title == "X_Value" for number in wanted)
+        rate_hz = next((fact.value for fact in columns[wanted[0]].stated("rate")), None)
+        last_x = None
+        for batch, new_header, _ in _batches(path, notes):
             if batch["Channel names"] != first[0]["Channel names"]:
                 raise InputError("its segments have different channels")
             samples = _values(batch)[list(wanted)]
             pause_s = 0.0
-            if rate_hz and new_header and (time := _columns(batch, 1.0)[wanted[0]].time) is not None:
+            if rate_hz and new_header and (time := _start(batch, wanted[0])) is not None:
                 # The host stamps each segment, so small differences are jitter.
                 if expected is not None and abs(time - expected) > samples.shape[1] / rate_hz / 2:
                     pause_s = time - expected
                 expected = time
             if rate_hz and expected is not None:
                 expected += samples.shape[1] / rate_hz
+            if timed and rate_hz:
+                # Each segment may count its times from 0 again, which is no jump.
+                if last_x is not None and samples[-1, 0] <= last_x:
+                    samples[-1] += last_x + 1 / rate_hz - samples[-1, 0]
+                last_x = samples[-1, -1]
             yield Piece(samples, pause_s)
 
-    return Contents(columns, read)
+    return Contents(columns, read, notes)
 
 
-def _batches(path: Path) -> Iterator[tuple[dict[str, Any], bool, int]]:
+def _batches(path: Path, notes: list[str]) -> Iterator[tuple[dict[str, Any], bool, int]]:
     """Runs of rows as lvm_read's segments; with each, whether a header came just before, and its bytes."""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        opening = file.readlines(100)
-        if not opening[0].startswith("LabVIEW Measurement"):
-            raise InputError("it has no LabVIEW header. If it is a plain table, name it .txt")
-        file.seek(0)
+    with path.open("rb") as stream:
+        encoding = encoding_of(b"".join(stream.readlines(4_096)))
+    with path.open(encoding=encoding, errors="replace") as file:
         top: list[str] = []
         for line in file:
             top += [line] if line.strip() else []
@@ -71,6 +78,13 @@ def _batches(path: Path) -> Iterator[tuple[dict[str, Any], bool, int]]:
             if not line.strip(f"{separator} \n"):
                 continue
             is_row = line[0] in f"{separator}-0123456789"
+            if (
+                rows
+                and line[-1] != "\n"
+                and len(line.strip().split(separator)) < len(rows[-1].strip().split(separator))
+            ):
+                notes[:] = [f"Its last row is cut short, and was left out: {line[:40]!r}."]
+                break
             if rows and (not is_row or len(rows) == HEAD):
                 yield parsed()
                 rows, fresh = [], not is_row
@@ -86,30 +100,42 @@ def _values(batch: dict[str, Any]) -> np.ndarray[Any, Any]:
     return values
 
 
+def _start(batch: dict[str, Any], number: int) -> float | None:
+    """When a segment's channel begins."""
+    cells = _header_cells(batch, number)
+    time = certain_time(f"{cells.get('Date')} {str(cells.get('Time'))[:15]}")
+    return time + float(np.nan_to_num(cells.get("X0", 0.0))) if time and time > 0 else None
+
+
+def _header_cells(batch: dict[str, Any], number: int) -> dict[str, Any]:
+    """A channel's header cells stand above it, and those of the first channel beside the keys."""
+    cell = number - (batch["Channel names"][0] == "X_Value")
+    return {key: row[cell] for key, row in batch.items() if isinstance(row, list) and 0 <= cell < len(row)}
+
+
 def _columns(batch: dict[str, Any], batches: float) -> list[Column]:
-    titles = batch["Channel names"]
     columns = []
-    for number, (title, values) in enumerate(zip(titles, _values(batch), strict=True)):
-        # A channel's header cells stand above it, and those of the first channel beside the keys.
-        cell = number - (titles[0] == "X_Value")
-        facts = {
-            key: row[cell] for key, row in batch.items() if isinstance(row, list) and 0 <= cell < len(row)
-        }
-        refusal = None
+    for number, (title, values) in enumerate(zip(batch["Channel names"], _values(batch), strict=True)):
+        length, cells = round(len(values) * batches), _header_cells(batch, number)
         if title == "X_Value":
-            refusal = "a time or an index"
-        elif np.isnan(values).all():
+            # LabVIEW counts in steps of 1 where it does not know the interval.
+            counts = len(values) > 1 and values[1] == values[0] + 1
+            unit = () if counts else (Fact("unit", "s", "its format"),)
+            columns.append(Column(title, values, length, unit, "an index" if counts else None))
+            continue
+        refusal = None
+        if np.isnan(values).all():
             refusal = "empty cells"
-        elif facts.get("X_Dimension", "Time") not in ("Time", ""):
-            refusal = f"a function of {facts['X_Dimension'].lower()}"
-        step_s = facts.get("Delta_X", 1.0)  # LabVIEW writes 1 where it does not know.
-        time = None
-        with suppress(KeyError, ValueError):
-            stamp = f"{facts['Date'].replace('/', '-')}T{facts['Time']}"
-            time = datetime.fromisoformat(stamp).replace(tzinfo=UTC).timestamp()
-            time = time + float(np.nan_to_num(facts.get("X0", 0.0))) if time > 0 else None
-        rate_hz = 1 / step_s if 0 < step_s != 1 else None
-        unit = "s" if title == "X_Value" else facts.get("Y_Unit_Label", "")
-        head = values if rate_hz is None and (title != "X_Value" or values[1:2] != values[0] + 1) else None
-        columns.append(Column(title, unit, head, round(len(values) * batches), rate_hz, time, refusal))
+        elif (dimension := cells.get("X_Dimension", "Time")) not in ("Time", ""):
+            refusal = "a spectrum" if dimension == "Frequency" else f"a function of {dimension.lower()}"
+        facts = []
+        if unit_label := cells.get("Y_Unit_Label"):
+            facts.append(Fact("unit", unit_label, "Y_Unit_Label"))
+        if 0 < (step_s := cells.get("Delta_X", 1.0)) != 1:
+            # LabVIEW prints six decimals, or seven digits and an exponent.
+            printed = f"{step_s:.6f}" if round(step_s, 6) == step_s else f"{step_s:.6e}"
+            facts.append(rate_of_step(step_s, rounding(printed), "Delta_X"))
+        if (time := _start(batch, number)) is not None:
+            facts.append(Fact("start", time, "its header"))
+        columns.append(Column(title, values, length, tuple(facts), refusal))
     return columns

@@ -1,4 +1,4 @@
-"""MATLAB files up to version 7, with their structs and cells."""
+"""MATLAB files up to version 7, with their structs and cells. Version 7.3 is HDF5."""
 
 import warnings
 from collections.abc import Iterator
@@ -6,43 +6,44 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.io.matlab import loadmat, matfile_version
+from scipy.io.matlab import MatlabOpaque, loadmat, matfile_version
 
-from daqd.errors import InputError
-from daqd.recordings.contents import Contents, Numbers
+from daqd.recordings.contents import Contents
 from daqd.recordings.formats.matlab_size import check_size
-from daqd.recordings.formats.variables import from_variables
-
-DEEPEST = 16
+from daqd.recordings.formats.variables import MATLAB_OBJECT, check_depth, from_variables, plain, texts
 
 
 def contents(path: Path) -> Contents:
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-        level, _ = matfile_version(file)
-        if level == 2:
-            raise InputError("MATLAB 7.3 files are not read. In MATLAB, save it again with the option '-v7'")
-        if level == 1:
+        if matfile_version(file)[0] == 1:
             check_size(file)
         variables = loadmat(file)
     return from_variables(
         found
         for name, value in variables.items()
         if not name.startswith("__")
-        for found in _arrays(name, value)
+        for found in _values(name, value)
     )
 
 
-def _arrays(name: str, value: Any, depth: int = 0) -> Iterator[tuple[str, Numbers]]:
-    if depth > DEEPEST:
-        raise InputError(f"its structs are nested more than {DEEPEST} deep")
-    if not isinstance(value, np.ndarray):
+def _values(name: str, value: Any, depth: int = 0) -> Iterator[tuple[str, Any]]:
+    check_depth(depth)
+    if isinstance(value, MatlabOpaque):
+        yield name, MATLAB_OBJECT
+    elif not isinstance(value, np.ndarray):
         return
-    if not value.dtype.hasobject:
-        yield name, value
-        return
-    for number, item in enumerate(value.flat, 1):
-        home = f"{name}_{number}" if value.size > 1 else name
-        if value.dtype.names is None:
-            yield from _arrays(home, item, depth + 1)
-        for field in value.dtype.names or ():
-            yield from _arrays(f"{home}.{field}", item[field], depth + 1)
+    elif not value.dtype.hasobject:
+        yield from plain(name, value)
+    elif value.dtype.names is None and all(_is_text(item) for item in value.flat):
+        yield name, ["".join(texts(item)) for item in value.flat]
+    else:
+        for number, item in enumerate(value.flat, 1):
+            home = f"{name}_{number}" if value.size > 1 else name
+            if value.dtype.names is None:
+                yield from _values(home, item, depth + 1)
+            for field in value.dtype.names or ():
+                yield from _values(f"{home}.{field}", item[field], depth + 1)
+
+
+def _is_text(item: Any) -> bool:
+    return isinstance(item, np.ndarray) and item.dtype.kind == "U"

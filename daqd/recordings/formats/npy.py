@@ -1,26 +1,30 @@
 """NumPy's single arrays. Pickled objects are never loaded."""
 
-from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from daqd.recordings.contents import HEAD, Column, Contents, Numbers, Piece, spans
-from daqd.recordings.formats.variables import as_columns
+from daqd.recordings.contents import Contents, Numbers
+from daqd.recordings.formats.variables import from_variables
+
+
+class _Mapped:
+    """The array or one of its fields, mapped afresh for each piece: a map keeps the pages that were read."""
+
+    def __init__(self, path: Path, field: str | None) -> None:
+        self._path, self._field = path, field
+        array = self._array()
+        self.shape, self.dtype = array.shape, array.dtype
+
+    def __getitem__(self, index: Any) -> Numbers:
+        return np.array(self._array()[index])
+
+    def _array(self) -> Numbers:
+        array: Numbers = np.lib.format.open_memmap(self._path, mode="r")
+        return array[self._field] if self._field else array
 
 
 def contents(path: Path) -> Contents:
-    def mapped() -> list[tuple[str, Numbers]]:
-        """Mapped afresh for each piece: pages that were read count as memory until the map is closed."""
-        array = np.lib.format.open_memmap(path, mode="r")
-        if array.dtype.names:
-            return [(name, row) for name in array.dtype.names for row in as_columns(array[name])]
-        return [("", row) for row in as_columns(array)]
-
-    def read(wanted: Sequence[int]) -> Iterator[Piece]:
-        for span in spans(columns[0].length, len(columns)):
-            rows = mapped()
-            yield Piece(np.stack([rows[number][1][span] for number in wanted]))
-
-    columns = [Column(name, head=np.array(row[:HEAD]), length=len(row)) for name, row in mapped()]
-    return Contents(columns, read)
+    fields = _Mapped(path, None).dtype.names or (None,)
+    return from_variables((field or "", _Mapped(path, field)) for field in fields)

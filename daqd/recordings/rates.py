@@ -1,0 +1,79 @@
+"""The sample rate and the shaft's speed that hold, out of what the user gives and the file states."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from daqd.errors import InputError
+from daqd.recordings.contents import Fact
+from daqd.recordings.kinds import Described
+
+AGREEMENT = 0.01
+"""Two statements agree within this share, or within their rounding if that is more."""
+
+
+class NoRateError(InputError):
+    """Neither the file nor the user gives the sample rate."""
+
+
+def sample_rate(column: Described, given: float | None) -> Fact:
+    if given is not None:
+        return Fact("rate", float(given), "--rate")
+    if not column.rates:
+        why = ""
+        if column.axis and column.axis.kind == "time":
+            why = (
+                ", and its times are not evenly spaced"
+                if column.axis.uneven
+                else ", nor do its times give one"
+            )
+        raise NoRateError(f"it does not state its sample rate{why}. Add --rate HZ")
+    best = _agreed(column.rates, "sample rate", "Hz", "--rate")
+    if not 1 <= best.value <= 1e8:
+        raise InputError(
+            f"by {best.source} its samples are {1 / best.value:g} s apart, which is no vibration waveform. "
+            "If that is wrong, add --rate HZ"
+        )
+    return best
+
+
+def rate_notes(column: Described, rate: Fact) -> Iterator[str]:
+    if rate.source == "--rate":
+        others = [fact for fact in column.rates if not agree(fact, rate, 1e-3)]
+        if others:
+            stated = " and ".join(dict.fromkeys(f"{fact.source} gives {fact.value:g} Hz" for fact in others))
+            yield f"--rate {rate.value:g} is used, although {stated}."
+    elif all(fact.assumption for fact in column.rates):
+        yield f"The rate is {rate.value:g} Hz, from {rate.source}, {rate.assumption}. --rate sets another."
+    if column.axis and column.axis.uneven:
+        yield f"Its times are not evenly spaced, but its samples are taken to be, at {rate.value:g} Hz."
+
+
+def stated_speed(column: Described) -> Fact | None:
+    """Raises where the file states two."""
+    facts = [fact for fact in column.column.stated("rpm") if 1 <= fact.value <= 1e6]
+    facts = [fact for fact in facts if not fact.assumption] or facts
+    return _agreed(facts, "shaft speed", "rpm", "--rpm", 0.03) if facts else None
+
+
+def speed_note(speed: Fact, given: float | None) -> str | None:
+    if given is None:
+        because = f", {speed.assumption}" if speed.assumption else ""
+        return f"The shaft speed is {speed.value:g} rpm, from {speed.source}{because}. --rpm sets another."
+    if math.isclose(given, speed.value, rel_tol=0.03):
+        return None
+    return f"--rpm {given:g} is used, although {speed.source} gives {speed.value:g} rpm."
+
+
+def agree(one: Fact, other: Fact, within: float = AGREEMENT) -> bool:
+    return math.isclose(one.value, other.value, rel_tol=max(within, one.doubt + other.doubt))
+
+
+def _agreed(facts: Sequence[Fact], what: str, unit: str, option: str, within: float = AGREEMENT) -> Fact:
+    best = facts[0]
+    for other in facts[1:]:
+        if not agree(best, other, within):
+            raise InputError(
+                f"{best.source} gives the {what} as {best.value:g} {unit}, but {other.source} as "
+                f"{other.value:g} {unit}. Say which holds with {option}"
+            )
+    return best
