@@ -10,7 +10,8 @@ from benchmarks.rows import Row
 from daqd.acquisition.simulated import snapshots
 from daqd.bearings import CATALOGUE, PART_NAMES
 from daqd.config.settings import Settings
-from daqd.diagnosis.finding import diagnose, examine
+from daqd.diagnosis.examination import examine
+from daqd.diagnosis.finding import diagnose
 from daqd.dsp.shaft import find_shaft
 from daqd.dsp.spectrum import spectrum
 from daqd.monitor.monitor import Monitor
@@ -66,7 +67,7 @@ def rows(data):
         trial = f"Simulated 6307, weak {part} fault, 0.8 s and 60 s"
         yield Row(trial, "", "all named", _listed(answers), set(answers) == {part})
     counts = noise_alarms(20_000)
-    measured = f"{counts['comb']} combs, {counts['shaft']} shafts"
+    measured = f"{counts['family']} families, {counts['shaft']} shafts"
     yield Row(f"Gaussian noise, {counts['records']:,} records of 0.1 to 60 s", "", "", measured)
 
 
@@ -125,14 +126,14 @@ def simulated_answers(part, harmonics, errors_percent, lengths=(20_480, None), s
 
 
 def noise_alarms(records):
-    """How often noise shows a comb, even one too faint to name, or a shaft. Most records are short."""
+    """How often noise shows a family, even one too faint to name, or a shaft. Most records are short."""
     random, counts = np.random.default_rng(0), Counter(records=records)
     for _ in range(records):
         seconds = min(0.1 / random.random(), 60)
         rate_hz, shaft_hz = np.exp(random.uniform(np.log([5e3, 20]), np.log([1e5, 100])))
         transform = spectrum(random.standard_normal(int(seconds * rate_hz), np.float32), rate_hz)
-        evidence = examine(transform, None, shaft_hz, CATALOGUE[random.choice(list(CATALOGUE))])
-        counts["comb"] += bool(evidence.combs)
+        evidence = examine(transform, None, shaft_hz, CATALOGUE[random.choice(list(CATALOGUE))]).evidence
+        counts["family"] += bool(evidence.families)
         counts["shaft"] += bool(find_shaft([transform], 0.3 * shaft_hz, 1.5 * shaft_hz))
     return counts
 

@@ -1,6 +1,7 @@
 """Textbook signals for envelope analysis, built without any of daqd's code."""
 
 import numpy as np
+from scipy.signal import resample_poly
 
 ORDERS_6205 = {"outer": 3.5848, "inner": 5.4152, "ball": 4.7135, "cage": 0.39828}
 """As the CWRU Bearing Data Center publishes them."""
@@ -39,3 +40,12 @@ def damaged(part, seconds=2.0, rate_hz=25_600, shaft_hz=29.2, size=1.0, orders=O
         return signal
     swell_hz = shaft_hz * {"inner": 1, "ball": orders["cage"]}.get(part, 0)
     return signal + size * impacts(seconds, rate_hz, orders[part] * shaft_hz, swell_hz, seed=seed, **more)
+
+
+def swept(signal, rate_hz, sweep, shaft_hz, per_turn=1):
+    """The signal of a steady shaft, warped so that its speed rises by the share `sweep`; and pulse times."""
+    places = np.arange(len(signal))
+    old_places = places + sweep * (places**2 / len(signal) - places) / 2
+    fine = resample_poly(signal, 8, 1)
+    pulses = np.interp(np.arange(0, old_places[-1], rate_hz / shaft_hz / per_turn), old_places, places)
+    return np.interp(8 * old_places, np.arange(len(fine)), fine), np.ceil(pulses) / rate_hz

@@ -12,7 +12,7 @@ from daqd.errors import InputError
 
 if TYPE_CHECKING:
     from daqd.diagnosis.finding import Finding
-    from daqd.dsp.loudest import Stretch
+    from daqd.dsp.segment_selection import Stretch
 
 MOST_IN_REPORT = 48
 
@@ -82,7 +82,7 @@ def diagnose(
 
 
 def _read(path: Path, rate_hz: float | None, channels: str | None) -> tuple[float, dict[str, "Stretch"]]:
-    from daqd.dsp.loudest import loudest_stretches
+    from daqd.dsp.segment_selection import loudest_stretches
     from daqd.recordings.reader import WaveformFile
 
     if path.is_dir():
@@ -101,7 +101,7 @@ def _tell(message: str) -> None:
 def _fields(
     path: Path, channel: str, stretch: "Stretch", rate_hz: float, finding: "Finding"
 ) -> dict[str, Any]:
-    comb = finding.comb
+    family = finding.family
     return {
         "file": str(path),
         "channel": channel,
@@ -115,15 +115,15 @@ def _fields(
         "rate_hz": rate_hz,
         "start_s": stretch.first / rate_hz,
         "duration_s": len(stretch.samples) / rate_hz,
-        "comb": comb
+        "comb": family
         and {
-            "part": comb.part,
-            "hz": round(comb.hz, 2),
-            "expected_hz": round(comb.expected_hz, 2),
-            "harmonics": comb.harmonics,
-            "sidebands": comb.sidebands,
-            "depth": round(comb.depth, 4),
-            "band_hz": [round(comb.band.low_hz), round(comb.band.high_hz)],
+            "part": family.part,
+            "hz": round(family.hz, 2),
+            "expected_hz": round(family.expected_hz, 2),
+            "harmonics": family.harmonics,
+            "sidebands": family.sidebands,
+            "depth": round(family.depth, 4),
+            "band_hz": [round(family.band.low_hz), round(family.band.high_hz)],
         },
     }
 

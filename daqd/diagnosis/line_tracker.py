@@ -8,10 +8,11 @@ from typing import NamedTuple
 from pydantic import BaseModel, Field
 
 from daqd.bearings import PART_NAMES
-from daqd.diagnosis.evidence import Comb, Evidence, leaders
+from daqd.diagnosis.accumulation import AccumulatedScores
+from daqd.diagnosis.evidence import Evidence, HarmonicFamily, leaders
 
 PLAIN_STRENGTH = 2.0
-"""Strength from which a comb needs neither a second sighting nor a baseline without it."""
+"""Strength from which a family needs neither a second sighting nor a baseline without it."""
 LEAST_SNAPSHOTS = 3
 REMEMBERED = 4
 """Snapshots within which a second sighting confirms the first."""
@@ -21,9 +22,9 @@ class Diagnosis(NamedTuple):
     fault: str
     sentence: str
     rise_db: float = 0.0
-    """How far a confirmed comb stands above its baseline; 0 when there is none."""
-    comb: Comb | None = None
-    """That comb."""
+    """How far a confirmed family stands above its baseline; 0 when there is none."""
+    family: HarmonicFamily | None = None
+    """That family."""
 
 
 class LineTracker(BaseModel):
@@ -35,16 +36,17 @@ class LineTracker(BaseModel):
     deepest: list[int] = Field(default_factory=list)
     """The greatest of those squares."""
     sightings: dict[str, int] = Field(default_factory=dict)
-    """By part, the baseline's snapshots in which its comb led."""
+    """By part, the baseline's snapshots in which its family led."""
     obstructed: bool = False
     """The baseline already had shaft or mains lines where a part's would be."""
     recent: list[tuple[str, str]] = Field(default_factory=list)
-    """For the latest snapshots, the part whose comb had risen and the evidence; empty for none."""
+    """For the latest snapshots, the part whose family had risen and the evidence; empty for none."""
     latest: tuple[float, ...] = ()
     """The depths of the snapshot that was last judged."""
     latest_strength: float = 0.0
     accepted_strength: float = 0.0
-    """The strength of a comb that the engineer has declared normal."""
+    """The strength of a family that the engineer has declared normal."""
+    scores: AccumulatedScores = Field(default_factory=AccumulatedScores)
 
     def learn(self, evidence: Evidence) -> None:
         if not evidence.depths:
@@ -56,8 +58,9 @@ class LineTracker(BaseModel):
         else:
             self.snapshots, self.sums, self.deepest = 0, squares, squares
         self.snapshots += 1
+        self.scores.learn(evidence.scores)
         self.obstructed |= evidence.obstacle is not None
-        if first := leaders(evidence.combs)[0]:
+        if first := leaders(evidence.families)[0]:
             self.sightings[first.part] = self.sightings.get(first.part, 0) + 1
 
     def accept_latest(self) -> None:
@@ -66,18 +69,26 @@ class LineTracker(BaseModel):
             squares = _squares(self.latest)
             self.sums = [max(old, new * self.snapshots) for old, new in zip(self.sums, squares, strict=True)]
             self.deepest = list(map(max, self.deepest, squares))
+        self.scores = AccumulatedScores()
         self.accepted_strength, self.recent = max(self.accepted_strength, self.latest_strength), []
 
     def judge(self, evidence: Evidence, least_rise_db: float) -> Diagnosis:
-        """Name a part whose comb has risen over the baseline: at once if it is deep, else when seen twice.
+        """Name a part whose family has risen over the baseline: at once if it is deep, else when seen twice.
 
-        A comb that is plain to see is named whether it has risen or not.
+        A family that is plain to see is named whether it has risen or not.
         """
+        diagnosis = self._judge(evidence, least_rise_db)
+        if evidence.observation:
+            return diagnosis._replace(sentence=f"{diagnosis.sentence} {evidence.observation}")
+        return diagnosis
+
+    def _judge(self, evidence: Evidence, least_rise_db: float) -> Diagnosis:
+        self.scores.update(evidence.scores)
         self.latest = evidence.depths
-        self.latest_strength = max((comb.strength for comb in evidence.combs), default=0.0)
+        self.latest_strength = max((family.strength for family in evidence.families), default=0.0)
         if self.snapshots < LEAST_SNAPSHOTS or len(self.sums) != len(evidence.depths):
             return Diagnosis(*evidence.conclusion()[:2])
-        risen = [comb for comb in evidence.combs if self._rise_db(comb) >= least_rise_db]
+        risen = [family for family in evidence.families if self._rise_db(family) >= least_rise_db]
         first, rival = leaders(risen)
         fault, sentence, leader = evidence.conclusion()
         plain = leader and leader.strength >= PLAIN_STRENGTH
@@ -87,7 +98,7 @@ class LineTracker(BaseModel):
         self.recent = [*self.recent, (first.part, str(first)) if first else ("", "")][1 - REMEMBERED :]
         if first is None:
             return self._without_rise(evidence, earlier)
-        rise_db = max(self._rise_db(comb) for comb in risen if comb.part == first.part)
+        rise_db = max(self._rise_db(family) for family in risen if family.part == first.part)
         sentence = f"Impacts show as {first}, and up to {rise_db:.0f} dB above the baseline."
         parts = [part for part, _ in earlier]
         if first.part not in parts and first.strength < PLAIN_STRENGTH:
@@ -108,23 +119,28 @@ class LineTracker(BaseModel):
             f"baseline's {self.snapshots} snapshots. While faint, they warn only if they grow."
         )
 
-    def _rise_db(self, comb: Comb) -> float:
+    def _rise_db(self, family: HarmonicFamily) -> float:
         """Over the baseline's RMS depth; 0 unless it is clearly deeper than in any of its snapshots."""
-        if 1e6 * (comb.depth - comb.noise) ** 2 <= self.deepest[comb.place]:
+        if 1e6 * (family.depth - family.noise) ** 2 <= self.deepest[family.place]:
             return 0.0
-        return 10 * math.log10(1e6 * comb.depth**2 * self.snapshots / self.sums[comb.place])
+        return 10 * math.log10(1e6 * family.depth**2 * self.snapshots / self.sums[family.place])
 
     def _without_rise(self, evidence: Evidence, earlier: list[tuple[str, str]]) -> Diagnosis:
         if len(earlier) >= 2 and len({part for part, _ in earlier}) == 1:
             return Diagnosis(
                 earlier[-1][0], f"Impacts showed in the snapshots just before as {earlier[-1][1]}."
             )
-        comb = leaders(evidence.combs)[0]
+        if evidence.bursts:
+            return Diagnosis("ball", f"Impacts show as {evidence.bursts}.")
+        if part := self.scores.persistent_part():
+            sentence = f"Faint lines at the rate of the {PART_NAMES[part]} persist over many snapshots."
+            return Diagnosis(part, sentence)
+        family = leaders(evidence.families)[0]
         if evidence.obstacle and not self.obstructed:
             return Diagnosis("unclear", evidence.obstacle)
-        if comb and comb.strength >= 1:
-            return Diagnosis("unclear", f"No deeper than in the baseline: {comb}.")
-        return Diagnosis("none", "No comb of defect lines stands above the baseline.")
+        if family and family.strength >= 1:
+            return Diagnosis("unclear", f"No deeper than in the baseline: {family}.")
+        return Diagnosis("none", "No defect lines stand above the baseline.")
 
 
 def _squares(depths: Sequence[float]) -> list[int]:

@@ -1,20 +1,21 @@
 """Spectra of the squared envelope, in which repeated impacts show as lines.
 
-The unit is depth: a line's amplitude over the mean of the squared envelope. For sharp impacts it is about the
-share of the band's power that they carry, whatever the gain, the rate or the length of the record.
+The unit is modulation depth: a line's amplitude over the mean of the squared envelope. For sharp impacts it
+is about the share of the band's power that they carry, whatever the gain, the rate or the record's length.
 See Randall and Antoni, "Rolling element bearing diagnostics - a tutorial".
 """
 
-from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from daqd.dsp.lines import moving_geometric_mean
+from daqd.compiled import kernel
+from daqd.dsp.lines import noise_floor
 from daqd.dsp.spectrum import Spectrum, taper
-from daqd.signals import Floats
+from daqd.signals import Doubles, Samples
 
 TONE_LIMIT = 3.0
 """Whitening cuts every bin down to this many times the amplitude of the floor."""
@@ -26,10 +27,13 @@ class Band(NamedTuple):
     whitened: bool = True
     """Flattened, and with its tones cut down. That bares impacts under tones, but hides very regular ones."""
 
+    def __str__(self) -> str:
+        return f"{self.low_hz / 1000:.1f}-{self.high_hz / 1000:.1f} kHz"
+
 
 class Envelopes(NamedTuple):
     bands: list[Band]
-    power: Floats
+    power: Samples
     """Squared depth, shaped (bands, bins), from 0 Hz in steps of `step_hz`."""
     step_hz: float
     averages: int
@@ -37,85 +41,113 @@ class Envelopes(NamedTuple):
     """Of the most impulsive whitened band; 0 for Gaussian noise."""
 
 
-def envelopes(spectrum: Spectrum, defect_hz: float, top_hz: float) -> Envelopes:
-    """Envelope spectra up to `top_hz` of bands wide enough for impacts at `defect_hz`, plain and whitened.
+def envelopes(spectrum: Spectrum, defect_hz: float, top_hz: float, band: Band | None = None) -> Envelopes:
+    """Envelope spectra up to `top_hz` of bands wide enough for impacts at `defect_hz`, or of the one given.
 
-    No single band is chosen, since measures of impulsiveness favour knocks and interference over a bearing.
+    The rows are the plain bands, the whitened bands, and the sum of the whitened bands' envelopes. No single
+    band is chosen, since measures of impulsiveness favour knocks and interference over a bearing.
     """
-    count = spectrum.bins.shape[1]
-    top = min(int(top_hz / spectrum.step_hz), count // 2)
-    edges = _edges(count, int(3 * defect_hz / spectrum.step_hz))
-    powers, variances = [], []
+    count, step_hz = spectrum.bins.shape[1], spectrum.step_hz
+    top = min(int(top_hz / step_hz), count // 2)
+    if band:
+        low = min(int(band.low_hz / step_hz), count - 1)
+        edges = np.array([[low, min(max(round(band.high_hz / step_hz), low + 1), count)]])
+    else:
+        edges = _edges(count, int(3 * defect_hz / step_hz))
+    # At this length, squaring folds nothing back below the top.
+    length = fft.next_fast_len(max(top, int((edges[:, 1] - edges[:, 0]).max())) + top, real=True)
+    usable_edges = np.minimum(edges, int(spectrum.usable_share * count))
+    power, variances = np.zeros((2 * len(edges) + 1, top), np.float32), np.zeros(2 * len(edges) + 1)
     for bins in spectrum.bins:
-        squares = _squared_envelopes([bins, _whitened(bins, 2 * defect_hz / spectrum.step_hz)], edges, top)
-        # The sum of the whitened bands stands for their whole span, at no further cost.
-        squares[-1] = squares[len(edges) : -1].sum(axis=0)
-        swings = _swings(squares)
-        powers.append(_power(swings, top))
-        variances.append([row @ row / len(row) for row in swings[len(edges) : -1]])
-    spans = [(low * spectrum.step_hz, high * spectrum.step_hz) for low, high in edges]
-    bands = [Band(*span, whitened) for whitened in (False, True) for span in spans]
+        whitened = _whitened(bins, 2 * defect_hz / step_hz)
+        analytic = fft.ifft(_shifted(bins, whitened, usable_edges, length), norm="forward", overwrite_x=True)
+        modulation = _modulation(analytic.view(np.float32), *_fade(length), variances)
+        _add_power(fft.rfft(modulation, norm="forward").view(np.float32), power)
+    averages, spans = len(spectrum.bins), (edges * step_hz).tolist()
+    bands = [Band(low, high, whitened) for whitened in (False, True) for low, high in spans]
     bands.append(Band(min(spans)[0], max(spans)[1]))
-    kurtosis = float(np.mean(variances, axis=0).max()) - 1
-    return Envelopes(bands, np.mean(powers, axis=0), spectrum.step_hz, len(powers), kurtosis)
+    kurtosis = max(variances[len(edges) : -1].tolist()) / averages - 1
+    power /= averages
+    return Envelopes(bands, power, step_hz, averages, kurtosis)
 
 
-def envelope_spectrum(spectrum: Spectrum, band: Band | None = None) -> tuple[Floats, Floats]:
-    """Frequencies in Hz and the depth at each, for one band: by default all but the lowest sixteenth."""
-    low_hz, high_hz, whitened = Band(*band) if band else Band(spectrum.rate_hz / 32, spectrum.rate_hz / 2)
-    low, high = round(low_hz / spectrum.step_hz), round(high_hz / spectrum.step_hz)
-    powers = []
-    for bins in spectrum.bins:
-        source = _whitened(bins, len(bins) / 32) if whitened else bins
-        powers.append(_power(_swings(_squared_envelopes([source], [(low, high)], high - low)[0]), high - low))
-    return np.arange(high - low) * spectrum.step_hz, np.sqrt(np.mean(powers, axis=0))
+def envelope_spectrum(spectrum: Spectrum, band: Band) -> tuple[Doubles, Samples]:
+    """Frequencies in Hz and the depth at each, for one band."""
+    power = envelopes(spectrum, 200, band.high_hz - band.low_hz, band).power[int(band.whitened)]
+    return np.arange(len(power), dtype=np.float64) * spectrum.step_hz, np.sqrt(power)
 
 
-def _edges(count: int, least: int) -> list[tuple[int, int]]:
-    """Overlapping quarters of the spectrum, and below them narrower bands for low resonances."""
+@lru_cache(maxsize=64)
+def _edges(count: int, least: int) -> NDArray[np.intp]:
+    """Overlapping quarters of the spectrum, and below them wider-spaced bands for low resonances."""
     width = min(max(count // 4, least), count - count // 8)
     steps = -(-2 * (count - width - count // 8) // width)
-    edges = [
-        (low, low + width) for low in np.linspace(count // 8, count - width, steps + 1, dtype=int).tolist()
-    ]
-    return edges + [(low, 4 * low) for low in (count // 16, count // 48) if least <= 3 * low]
+    edges = [(low, low + width) for low in np.linspace(count // 8, count - width, steps + 1, dtype=int)]
+    return np.array(edges + [(low, 4 * low) for low in (count // 16, count // 48) if least <= 3 * low])
 
 
 def _whitened(bins: NDArray[np.complex64], floor_bins: float) -> NDArray[np.complex64]:
-    size = np.abs(bins)
-    size += np.float32(1e-9 * size.max() + 1e-30)
-    # The geometric mean of Rayleigh amplitudes is 0.75 of their RMS.
-    floor = moving_geometric_mean(np.log(size), max(36, int(floor_bins))) / 0.75
-    whitened: NDArray[np.complex64] = bins * (1 / np.maximum(size / TONE_LIMIT, floor))
+    power = np.zeros((1, len(bins)), np.float32)
+    _add_power(bins.view(np.float32)[None], power)
+    power += np.float32(1e-18 * power.max() + 1e-30)
+    gain = np.maximum(noise_floor(power, 1, max(36, int(floor_bins))), power * np.float32(TONE_LIMIT**-2))
+    whitened: NDArray[np.complex64] = bins * np.reciprocal(np.sqrt(gain[0]))
     return whitened
 
 
-def _squared_envelopes(
-    sources: Sequence[NDArray[np.complex64]], edges: Sequence[tuple[int, int]], top: int
-) -> Floats:
-    """Shaped (each source's bands and one spare, samples), with no aliasing below bin `top`."""
-    length = fft.next_fast_len(max(top, *(high - low for low, high in edges)) + top, real=True)
-    pieces = [source[low:high] for source in sources for low, high in edges]
-    squares = np.empty((len(pieces) + 1, length), np.float32)
-    shifted = np.zeros(squares[:-1].shape, np.complex64)
-    for row, piece in zip(shifted, pieces, strict=True):
-        row[: len(piece)] = piece
-    np.abs(fft.ifft(shifted, norm="forward", overwrite_x=True), out=squares[:-1])
-    squares[:-1] *= squares[:-1]
+@lru_cache(maxsize=8)
+def _fade(length: int) -> tuple[Samples, Samples]:
+    """A window for a squared envelope, and the envelope of steady noise under it as a share of its mean.
+
+    Whitening leaves the leakage of strong tones at the two ends of a segment, so they are faded once more.
+    """
+    fade = (taper(length) / taper(length).max()) ** 2
+    return fade, fade**2 / (fade**2).mean()
+
+
+@kernel
+def _shifted(
+    plain: NDArray[np.complex64], whitened: NDArray[np.complex64], edges: NDArray[np.intp], length: int
+) -> NDArray[np.complex64]:
+    """The bins of each band, moved down to 0 Hz."""
+    shifted = np.zeros((2 * len(edges), length), np.complex64)
+    for row in range(len(shifted)):
+        low, high = edges[row % len(edges)]
+        source = plain[low:high] if row < len(edges) else whitened[low:high]
+        for at in range(len(source)):
+            shifted[row, at] = source[at]
+    return shifted
+
+
+@kernel(reorder=True)
+def _modulation(parts: Samples, fade: Samples, steady: Samples, variances: Doubles) -> Samples:
+    """Each squared envelope about its mean and as a share of it, from real and imaginary parts in turn.
+
+    A last row has the sum of the whitened bands. The variance of each row is added to `variances`.
+    """
+    rows, length = len(parts), len(fade)
+    squares = np.zeros((rows + 1, length), np.float32)
+    for row in range(rows + 1):
+        values, total, variance = squares[row], np.float32(0), np.float32(0)
+        if row < rows:
+            for at in range(length):
+                values[at] = (parts[row, 2 * at] ** 2 + parts[row, 2 * at + 1] ** 2) * fade[at]
+        if rows // 2 <= row < rows:
+            for at in range(length):
+                squares[rows, at] += values[at]
+        for at in range(length):
+            total += values[at]
+        scale = np.float32(length / (total + 1e-30))
+        for at in range(length):
+            values[at] = values[at] * scale - steady[at]
+            variance += values[at] * values[at]
+        variances[row] += variance / length
     return squares
 
 
-def _swings(squares: Floats) -> Floats:
-    """Each squared envelope about its mean and as a share of it, in place. The mean follows the taper."""
-    # Whitening leaves the leakage of strong tones at the two ends, so they are faded once more.
-    fade = taper(squares.shape[-1]) ** 2
-    squares *= fade / fade.max()
-    squares *= 1 / (squares.mean(axis=-1, keepdims=True) + 1e-30)
-    shape = (fade / fade.max()) ** 2
-    squares -= shape / shape.mean()
-    return squares
-
-
-def _power(swings: Floats, top: int) -> Floats:
-    power: Floats = np.abs(fft.rfft(swings, norm="forward")[..., :top]) ** 2
-    return power
+@kernel(reorder=True)
+def _add_power(parts: Samples, power: Samples) -> None:
+    """Add the squared magnitudes of the first bins, which are given as real and imaginary parts in turn."""
+    for row in range(len(power)):
+        for at in range(power.shape[1]):
+            power[row, at] += parts[row, 2 * at] ** 2 + parts[row, 2 * at + 1] ** 2

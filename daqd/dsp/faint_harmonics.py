@@ -4,9 +4,8 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import special
 
-from daqd.dsp.lines import surprise
+from daqd.dsp.lines import log_bias, significance
 from daqd.dsp.shaft import LEAST_TURNS
 from daqd.dsp.spectrum import Spectrum
 
@@ -16,7 +15,7 @@ MOST_RATIO = 10.0
 """One strong tone, such as mains hum, counts for no more than this many times the floor."""
 
 
-def comb_surprise(spectra: Sequence[Spectrum], hz: float, tolerance: float) -> float:
+def harmonics_significance(spectra: Sequence[Spectrum], hz: float, tolerance: float) -> float:
     """Minus the log of the chance that noise gives three harmonics as strong, anywhere within the tolerance.
 
     The channels are pooled. It is 0 for a record too short to resolve the harmonics.
@@ -29,11 +28,9 @@ def comb_surprise(spectra: Sequence[Spectrum], hz: float, tolerance: float) -> f
         [spectrum.power[: int(HARMONICS[-1] * first * (1 + tolerance)) + reach + 1] for spectrum in spectra]
     )
     around = np.abs(np.rint(HARMONICS * first).astype(int)[:, None] + np.arange(-reach, reach + 1))
-    floor = np.exp(
-        np.log(power[:, around] + 1e-30).mean(axis=2) + math.log(averages) - special.digamma(averages)
-    )
+    floor = np.exp(np.log(power[:, around] + 1e-30).mean(axis=2) + log_bias(averages))
     speeds = np.arange(first * (1 - tolerance), first * (1 + tolerance), 1 / (2 * HARMONICS[-1]))
     ratios = power[:, np.rint(np.outer(speeds, HARMONICS)).astype(int)] / floor[:, None]
     total = np.minimum(ratios, MOST_RATIO).sum(axis=(0, 2)).max()
     count = len(spectra) * len(HARMONICS) * averages
-    return float(surprise(count, total * averages)) - math.log(len(speeds))
+    return significance(count, float(total * averages)) - math.log(len(speeds))

@@ -1,71 +1,139 @@
-"""Lines in power spectra: where they are, how strong, and how unlikely in noise."""
+"""Lines in power spectra: where they are, how strong, and how unlikely in noise.
 
+A line's *significance* is minus the natural logarithm of its p-value: of the chance that noise stands so
+high at one place. A significance of 7 is a chance of about one in a thousand.
+"""
+
+import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage, special
 
-from daqd.signals import Doubles, Floats
+from daqd.compiled import kernel
+from daqd.signals import Doubles, Floats, Samples
 
-LEAST_SURPRISE = 3.0
+LEAST_SIGNIFICANCE = 3.0
+FLOOR_STEPS = 9
+"""The noise floor is constant over a block of bins, and averages this many blocks."""
 
 
 class Lines(NamedTuple):
-    """One entry per line in each array."""
+    """One entry per line in each array, ordered by row and then by frequency."""
 
     row: NDArray[np.intp]
     hz: Doubles
     power: Doubles
     """What the line adds to the floor, in the spectrum's own unit."""
-    height_db: Doubles
-    """How far it stands above the floor."""
-    surprise: Doubles
-    """Minus the natural logarithm of the chance that noise stands so high at one place."""
+    height: Doubles
+    """That power as a multiple of the floor."""
+    significance: Doubles
 
     def where(self, keep: NDArray[np.bool_] | NDArray[np.intp]) -> "Lines":
         return Lines._make([column[keep] for column in self])
 
 
-def moving_geometric_mean(logs: Floats, width: int) -> Floats:
-    """From logarithms, over about `width` bins of the last axis. It moves in steps of a ninth of that."""
-    step = max(1, min(width, logs.shape[-1]) // 9)
-    blocks = logs.shape[-1] // step
-    means = logs[..., : blocks * step].reshape(*logs.shape[:-1], blocks, step) @ np.full(
-        step, 1 / step, logs.dtype
-    )
-    counts = np.full(blocks, step)
-    counts[-1] += logs.shape[-1] % step
-    floor: Floats = np.exp(ndimage.uniform_filter1d(means, 9)).repeat(counts, axis=-1)
-    return floor
+def noise_floor(power: Floats, averages: int, width: int) -> Samples:
+    """The mean of the noise under spectra shaped (rows, bins), each the mean of `averages` periodograms.
+
+    It is a moving geometric mean over about `width` bins, which a few lines hardly lift.
+    """
+    logs = np.maximum(power, 1e-30, dtype=np.float32)
+    np.log(logs, out=logs)
+    return _moving_mean_exp(logs, max(1, min(width, logs.shape[1]) // FLOOR_STEPS), log_bias(averages))
 
 
 def find_lines(power: Floats, averages: int, step_hz: float, floor_bins: int) -> Lines:
     """The peaks of spectra shaped (rows, bins), each the mean of `averages` unwindowed periodograms.
 
     A line is a peak and its larger neighbour: the two hold most of its power, and their ratio says where
-    between them it lies. The floor is a moving geometric mean, which a few lines hardly lift.
+    between them it lies.
     """
-    power = np.maximum(power, 1e-30, dtype=np.float32)
+    power = np.array(power, np.float32)
     power[:, 0] = power[:, 1]  # With the mean removed, the first bin is no sample of the floor.
-    floor = moving_geometric_mean(np.log(power), floor_bins)
-    floor *= averages / np.exp(special.digamma(averages))
-    left, peak, right = power[:, :-2], power[:, 1:-1], power[:, 2:]
-    beside = np.maximum(left, right)
-    least = float(special.gammainccinv(2 * averages, np.exp(-LEAST_SURPRISE))) / averages
-    row, at = np.divmod(
-        np.flatnonzero((peak > beside) & (peak + beside > least * floor[:, 1:-1])), peak.shape[1]
-    )
-
-    noise = floor[row, at + 1].astype(np.float64)
-    main, other = peak[row, at] / noise, beside[row, at] / noise
-    larger, smaller = np.sqrt(main - 1), np.sqrt(np.maximum(other - 1, 0))
-    shift = np.copysign(smaller / (larger + smaller), right[row, at] - left[row, at])
-    excess = larger**2 + smaller**2
-    unlikely = surprise(2 * averages, averages * (main + other))
-    return Lines(row, (at + 1 + shift) * step_hz, excess * noise, 10 * np.log10(excess), unlikely)
+    floor = noise_floor(power, averages, floor_bins)
+    return Lines(*_peaks(power, floor, averages, _least_pair(averages), step_hz))
 
 
-def surprise(count: int, total: Doubles) -> Doubles:
-    """Minus the log of the chance that `count` bins of noise, each of mean 1, add up to `total` or more."""
-    return np.asarray(-np.log(special.gammaincc(count, total) + 1e-300))
+@lru_cache
+def log_bias(averages: int) -> float:
+    """How far the mean logarithm of averaged periodograms lies below the logarithm of their mean."""
+    digamma = math.fsum(1 / k for k in range(1, averages)) - np.euler_gamma
+    return math.log(averages) - digamma
+
+
+@kernel
+def significance(count: int, total: float) -> float:
+    """That of `count` bins of noise, each of mean 1, adding up to `total`: the Erlang distribution's tail."""
+    if total <= 0:
+        return 0.0
+    # The terms total**k / k! are summed outward from the largest, so that none overflows.
+    largest = int(min(count - 1, total))
+    term = terms = 1.0
+    for k in range(largest, 0, -1):
+        term *= k / total
+        terms += term
+    term = 1.0
+    for k in range(largest + 1, count):
+        term *= total / k
+        terms += term
+    return max(0.0, total - largest * math.log(total) + math.lgamma(largest + 1) - math.log(terms))
+
+
+@lru_cache
+def _least_pair(averages: int) -> float:
+    """The sum of two bins, over the floor, that has LEAST_SIGNIFICANCE. It is found by bisection."""
+    low, high = 2.0, 6.0
+    for _ in range(30):
+        middle = (low + high) / 2
+        reached = significance(2 * averages, averages * middle) >= LEAST_SIGNIFICANCE
+        low, high = (low, middle) if reached else (middle, high)
+    return high
+
+
+@kernel(reorder=True)
+def _moving_mean_exp(logs: Samples, block: int, bias: float) -> Samples:
+    """Overwrites `logs`. Blocks are mirrored at the two ends, and the last takes the bins that remain."""
+    rows, bins = logs.shape
+    blocks, reach = bins // block, FLOOR_STEPS // 2
+    sums = np.empty(blocks)
+    for row in range(rows):
+        for index in range(blocks):
+            values, total = logs[row, index * block : (index + 1) * block], np.float32(0)
+            for k in range(block):
+                total += values[k]
+            sums[index] = total
+        for index in range(blocks):
+            around = 0.0
+            for other in range(index - reach, index + reach + 1):
+                mirrored = -other - 1 if other < 0 else min(other, 2 * blocks - 1 - other)
+                around += sums[min(max(mirrored, 0), blocks - 1)]
+            end = bins if index == blocks - 1 else (index + 1) * block
+            logs[row, index * block : end] = math.exp(around / (FLOOR_STEPS * block) + bias)
+    return logs
+
+
+@kernel
+def _peaks(
+    power: Samples, floor: Samples, averages: int, least: float, step_hz: float
+) -> tuple[NDArray[np.intp], Doubles, Doubles, Doubles, Doubles]:
+    rows, bins = power.shape
+    places, count = np.empty(rows * bins // 2 + 2, np.int32), 0
+    for row in range(rows):
+        for at in range(1, bins - 1):
+            peak, beside = power[row, at], max(power[row, at - 1], power[row, at + 1])
+            places[count] = row * bins + at
+            count += (peak > beside) & (peak + beside > least * floor[row, at])
+    row_of, figures = np.empty(count, np.intp), np.empty((4, count))
+    for index in range(count):
+        row, at = divmod(places[index], bins)
+        noise, left, right = float(floor[row, at]), power[row, at - 1], power[row, at + 1]
+        main, other = power[row, at] / noise, max(left, right) / noise
+        larger, smaller = math.sqrt(main - 1), math.sqrt(max(other - 1, 0))
+        height = larger**2 + smaller**2
+        row_of[index] = row
+        figures[0, index] = (at + math.copysign(smaller / (larger + smaller), right - left)) * step_hz
+        figures[1, index], figures[2, index] = height * noise, height
+        figures[3, index] = significance(2 * averages, averages * (main + other))
+    return row_of, figures[0], figures[1], figures[2], figures[3]

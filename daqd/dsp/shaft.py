@@ -9,13 +9,15 @@ import numpy as np
 from daqd.dsp.lines import Lines, find_lines
 from daqd.dsp.spectrum import Spectrum
 
+SPEED_TOLERANCE = 0.06
+"""How far from a stated speed the shaft is looked for."""
 HARMONICS = 8
 LEAST_TURNS = 8
 """With fewer turns in a segment there is no floor to be seen between the harmonics."""
 MOST_LINES = 40
-LINE_SURPRISE = 6.5
-FAMILY_SURPRISE = 16.0
-"""What a family's lines must add up to, beyond LINE_SURPRISE each."""
+LINE_SIGNIFICANCE = 6.5
+FAMILY_SIGNIFICANCE = 16.0
+"""What a family's lines must add up to, beyond LINE_SIGNIFICANCE each."""
 LONE_DB = 20.0
 """A tone without harmonics passes for the shaft from this height, if it has no rival."""
 MAINS_HZ = (50.0, 60.0)
@@ -26,16 +28,17 @@ class Shaft(NamedTuple):
     hz: float
     prominence_db: float
     """Heights of its harmonics above the floor, each over its number, summed."""
+    harmonics: int
 
 
 class _Tone(NamedTuple):
     hz: float
     power: float
     height_db: float
-    surprise: float
+    significance: float
 
     @property
-    def motion(self) -> float:
+    def velocity_power(self) -> float:
         """Power of the velocity, which is greatest at a shaft's own speed and not at a bearing's rates."""
         return self.power / self.hz**2
 
@@ -46,9 +49,9 @@ class _Family(NamedTuple):
     like_mains: bool
 
     @property
-    def motion(self) -> float:
+    def velocity_power(self) -> float:
         """Higher harmonics count for less, so that half the speed never ties with the speed itself."""
-        return sum(tone.motion / h**0.25 for h, tone in self.tones.items())
+        return sum(tone.velocity_power / h**0.25 for h, tone in self.tones.items())
 
 
 def find_shaft(spectra: Sequence[Spectrum], low_hz: float, high_hz: float) -> Shaft | None:
@@ -82,15 +85,19 @@ def shaft_among(lines: Lines, step_hz: float, low_hz: float, high_hz: float) -> 
     most_db = max(family.shaft.prominence_db for family in families)
     rivals = [family for family in families if family.shaft.prominence_db >= most_db / 3]
     rivals = [family for family in rivals if not family.like_mains] or rivals
-    # The liveliest family says roughly where the shaft is, and the most prominent there says exactly.
-    liveliest = max(rivals, key=lambda family: family.motion)
+    # The family with the most velocity says roughly where the shaft is, and the most prominent says exactly.
+    strongest = max(rivals, key=lambda family: family.velocity_power)
 
     def near(hz: float) -> bool:
-        return abs(hz / liveliest.shaft.hz - 1) < 0.15
+        return abs(hz / strongest.shaft.hz - 1) < 0.15
 
-    # A livelier tone elsewhere, unless it is the mains, may be the true shaft's only line.
-    others = [tone for tone in tones if low_hz <= tone.hz <= high_hz and tone.motion > liveliest.motion]
-    if any(not (near(t.hz) or t in liveliest.tones.values() or _is_mains(t.hz, step_hz)) for t in others):
+    # A stronger tone elsewhere, unless it is the mains, may be the true shaft's only line.
+    others = [
+        tone
+        for tone in tones
+        if low_hz <= tone.hz <= high_hz and tone.velocity_power > strongest.velocity_power
+    ]
+    if any(not (near(t.hz) or t in strongest.tones.values() or _is_mains(t.hz, step_hz)) for t in others):
         return None
     return max((f.shaft for f in rivals if near(f.shaft.hz)), key=lambda shaft: shaft.prominence_db)
 
@@ -101,12 +108,13 @@ def _is_mains(hz: float, step_hz: float) -> bool:
 
 def _tones(lines: Lines, step_hz: float, low_hz: float, high_hz: float) -> list[_Tone]:
     """The highest lines in order of frequency, each once though several rows show it."""
-    surprise = lines.surprise - math.log(lines.row.max(initial=0) + 1)
-    keep = np.flatnonzero((surprise > LINE_SURPRISE) & (lines.hz > low_hz) & (lines.hz < high_hz))
+    significance = lines.significance - math.log(lines.row.max(initial=0) + 1)
+    keep = np.flatnonzero((significance > LINE_SIGNIFICANCE) & (lines.hz > low_hz) & (lines.hz < high_hz))
     keep = keep[np.argsort(lines.hz[keep])]
     tones: list[_Tone] = []
-    columns = (column[keep].tolist() for column in (lines.hz, lines.power, lines.height_db, surprise))
-    for tone in map(_Tone, *columns):
+    columns = (column[keep].tolist() for column in (lines.hz, lines.power, lines.height, significance))
+    for hz, power, height, chance in zip(*columns, strict=True):
+        tone = _Tone(hz, power, 10 * math.log10(height), chance)
         if not tones or tone.hz - tones[-1].hz > step_hz / 2 + 0.002 * tone.hz:
             tones.append(tone)
         elif tone.height_db > tones[-1].height_db:
@@ -132,7 +140,7 @@ def _family(tones: list[_Tone], hz: float, step_hz: float) -> _Family | None:
         return None
     if math.gcd(*found.keys() - {1}) > 2:
         found, hz, last = {1: found[1]}, found[1].hz, 1
-    if sum(tone.surprise - LINE_SURPRISE for tone in found.values()) < FAMILY_SURPRISE:
+    if sum(tone.significance - LINE_SIGNIFICANCE for tone in found.values()) < FAMILY_SIGNIFICANCE:
         return None
     if 2 not in found and len(found) < 3 and found[1].height_db < LONE_DB:
         return None
@@ -141,4 +149,4 @@ def _family(tones: list[_Tone], hz: float, step_hz: float) -> _Family | None:
     if like_mains and all(h % 2 for h in found):
         return None
     prominence_db = sum(tone.height_db / h for h, tone in found.items())
-    return _Family(Shaft(hz, prominence_db), found, like_mains)
+    return _Family(Shaft(hz, prominence_db, len(found)), found, like_mains)

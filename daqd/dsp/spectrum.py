@@ -32,6 +32,8 @@ class Spectrum:
     rate_hz: float
     length: int
     """Samples in a segment."""
+    usable_share: float = 1.0
+    """The share of the bins, from the lowest up, that envelope analysis may use."""
 
     @property
     def step_hz(self) -> float:

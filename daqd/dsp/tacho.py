@@ -9,6 +9,7 @@ from scipy.ndimage import median_filter
 from daqd.signals import Doubles, Samples
 
 PARTS = 16
+MOST_RPM = 1e6
 HYSTERESIS = 0.15
 """An edge must pass from this share of the swing below its middle to this share above."""
 GLITCH = 0.25
@@ -64,6 +65,41 @@ def count_pulses(signal: Samples, rate_hz: float, per_turn: int, least_swing: fl
         np.array([0.0] * int(before) + parts_rpm + [0.0] * int(after)),
         float(glitches.mean()),
     )
+
+
+def pulse_times(signal: Samples, rate_hz: float, pulses_per_turn: int | None) -> Doubles:
+    """Seconds from the first sample to each pulse. Of a speed in rpm, which has no pulses, to each turn."""
+    if pulses_per_turn:
+        return rising_edges(signal) / rate_hz
+    stride = max(1, int(rate_hz / 1000))
+    step_s, rpm = (
+        stride / rate_hz,
+        np.abs(np.nan_to_num(signal[::stride].astype(np.float64), posinf=0, neginf=0)),
+    )
+    turns = np.append(0, np.cumsum(np.minimum(rpm, MOST_RPM)) * step_s / 60)
+    times_s: Doubles = np.interp(np.arange(0.5, turns[-1]), turns, np.arange(len(turns)) * step_s)
+    return times_s
+
+
+def without_glitches(times_s: Doubles) -> Doubles:
+    """Pulse times with extra pulses removed and up to three lost ones in a row put back."""
+    if len(times_s) < 8:
+        return times_s
+    intervals = np.diff(times_s)
+    # Unevenly spaced marks alternate, so the usual interval is a median of the means of two.
+    usual = median_filter((intervals + np.append(intervals[1:], intervals[-2])) / 2, 15, mode="mirror")
+    kept = np.append(True, intervals > usual / 3)
+    times_s, usual = times_s[kept], usual[kept[1:]]
+    steps = np.rint(np.diff(times_s) / usual)
+    # The interval after a removed pulse is whole again. One that is half as long as usual is an extra pulse.
+    steps = np.where(steps > 4, 1, steps)
+    halves = np.diff(times_s) < 0.7 * usual
+    split = halves & np.append(halves[1:], False)
+    split &= ~np.append(False, split[:-1])
+    steps = np.where(split, 0, np.maximum(steps, 1))
+    counts, keep = np.append(0, np.cumsum(steps)), np.append(True, steps > 0)
+    repaired: Doubles = np.interp(np.arange(counts[-1] + 1), counts[keep], times_s[keep])
+    return repaired
 
 
 def _glitches(intervals: Doubles) -> NDArray[np.bool_]:

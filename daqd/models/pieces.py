@@ -7,8 +7,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from daqd.dsp import multidomain
+from daqd.dsp.harmonic_score import harmonic_scores
 from daqd.dsp.resampling import resample
-from daqd.dsp.rhythm import rhythm
 from daqd.dsp.ssa import singular_features
 from daqd.errors import InputError
 from daqd.models.recipe import WINDOWS, Recipe
@@ -40,7 +40,7 @@ class Piece:
     """(T, D), in the order of the recipe's names."""
     level_db: float
     """RMS re 1 g."""
-    rhythm: Doubles | None
+    harmonic_scores: Doubles | None
     """None for the papers' presets, and when the piece is too short to show one."""
     rpm: float | None
 
@@ -98,8 +98,8 @@ def observe(
     observations = observations[np.isfinite(observations).all(axis=1)]
     if not len(observations):
         return None
-    beats = None if recipe.paper else rhythm(samples / rms_g, heard_hz)
-    return Piece(observations, float(20 * np.log10(rms_g)), beats, rpm)
+    scores = None if recipe.paper else harmonic_scores(samples / rms_g, heard_hz)
+    return Piece(observations, float(20 * np.log10(rms_g)), scores, rpm)
 
 
 def _singular(recipe: Recipe, samples: Doubles, unit: int, rate_hz: float) -> Doubles:

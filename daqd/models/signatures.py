@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import PositiveFloat
 
-from daqd.dsp.rhythm import RATES_HZ, STEP
+from daqd.dsp.harmonic_score import RATES_HZ, STEP
 from daqd.models.pieces import Example, Piece
 from daqd.models.stored import Stored
 from daqd.signals import Doubles
@@ -40,41 +40,41 @@ class Signatures(Stored):
     def fit(cls, examples: Sequence[Example]) -> "Signatures":
         speeds = [example.piece.rpm for example in examples if example.piece.rpm]
         rpm = float(np.median(speeds)) if len(speeds) == len(examples) else None
-        rhythms: dict[str, dict[str, list[Doubles]]] = {example.condition.fault: {} for example in examples}
+        scores: dict[str, dict[str, list[Doubles]]] = {example.condition.fault: {} for example in examples}
         for example in examples:
-            if (piece := example.piece).rhythm is not None:
-                own = rhythms[example.condition.fault].setdefault(example.bearing, [])
-                own.append(_at_speed(piece.rhythm, piece.rpm, rpm))
+            if (piece := example.piece).harmonic_scores is not None:
+                own = scores[example.condition.fault].setdefault(example.bearing, [])
+                own.append(_at_speed(piece.harmonic_scores, piece.rpm, rpm))
         faults = {}
-        if len(rhythms) > 1 and all(rhythms.values()):
+        if len(scores) > 1 and all(scores.values()):
             ceilings = {
                 fault: np.max(
                     [np.percentile(_widened(np.array(rows)), 95, axis=0) for rows in own.values()], 0
                 )
-                for fault, own in rhythms.items()
+                for fault, own in scores.items()
             }
-            for fault in sorted(rhythms.keys() - {"none"}):
+            for fault in sorted(scores.keys() - {"none"}):
                 others = np.max([ceiling for name, ceiling in ceilings.items() if name != fault], axis=0)
-                if signature := _signature([np.array(rows) for rows in rhythms[fault].values()], others):
+                if signature := _signature([np.array(rows) for rows in scores[fault].values()], others):
                     faults[fault] = signature
         return cls(rpm=rpm, faults=faults)
 
     def heard(self, piece: Piece) -> list[str]:
         """The faults whose rates are in the piece, unless another's lines are twice as high."""
-        if piece.rhythm is None:
+        if piece.harmonic_scores is None:
             return []
-        heights = _widened(_at_speed(piece.rhythm, piece.rpm, self.rpm))
+        heights = _widened(_at_speed(piece.harmonic_scores, piece.rpm, self.rpm))
         found = {name: np.interp(its.rate_hz, RATES_HZ, heights) for name, its in self.faults.items()}
         found = {name: height for name, height in found.items() if height > self.faults[name].height}
         return [name for name, height in found.items() if 2 * height > max(found.values())]
 
 
 def _signature(bearings: list[Doubles], others: Doubles) -> Signature | None:
-    """`bearings` holds the rhythms (pieces, rates) of each, and `others` how high other labels reach."""
+    """`bearings` holds the scores (pieces, rates) of each, and `others` how high other labels reach."""
     needed = np.maximum(HEARD, _CLEARANCE * others)
-    shares = np.mean([(_widened(rhythms) > needed).mean(axis=0) for rhythms in bearings], axis=0)
-    # By the mean of logarithms, a rate that all bearings share beats one that is loud in one of them.
-    merit = np.mean([np.log(np.maximum(rhythms, 1)).mean(axis=0) for rhythms in bearings], axis=0)
+    shares = np.mean([(_widened(scores) > needed).mean(axis=0) for scores in bearings], axis=0)
+    # By the mean of logarithms, a rate that all bearings share scores one that is loud in one of them.
+    merit = np.mean([np.log(np.maximum(scores, 1)).mean(axis=0) for scores in bearings], axis=0)
     best = int(np.where(shares >= _USUAL, merit, -np.inf).argmax())
     if shares[best] < _USUAL:
         return None
@@ -85,14 +85,14 @@ def _signature(bearings: list[Doubles], others: Doubles) -> Signature | None:
     return Signature(rate_hz=RATES_HZ[best], height=needed[best])
 
 
-def _at_speed(rhythm: Doubles, rpm: float | None, reference_rpm: float | None) -> Doubles:
+def _at_speed(row: Doubles, rpm: float | None, reference_rpm: float | None) -> Doubles:
     ratio = rpm / reference_rpm if rpm and reference_rpm else 1.0
-    moved = np.arange(len(rhythm)) + round(np.log(ratio) / STEP)
-    return np.where((moved >= 0) & (moved < len(rhythm)), rhythm.take(moved, mode="clip"), 0)
+    moved = np.arange(len(row)) + round(np.log(ratio) / STEP)
+    return np.where((moved >= 0) & (moved < len(row)), row.take(moved, mode="clip"), 0)
 
 
-def _widened(rhythms: Doubles) -> Doubles:
+def _widened(scores: Doubles) -> Doubles:
     reach = round(TOLERANCE / STEP)
-    padded = np.pad(rhythms, [(0, 0)] * (rhythms.ndim - 1) + [(reach, reach)])
+    padded = np.pad(scores, [(0, 0)] * (scores.ndim - 1) + [(reach, reach)])
     widened: Doubles = sliding_window_view(padded, 2 * reach + 1, axis=-1).max(axis=-1)
     return widened

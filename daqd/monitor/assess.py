@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from daqd.config.settings import Settings
-from daqd.diagnosis.evidence import SPEED_DOUBT, Evidence
+from daqd.diagnosis.evidence import Evidence
 from daqd.dsp.levels import decibels
+from daqd.dsp.shaft import SPEED_TOLERANCE
 from daqd.errors import InputError
 from daqd.monitor import notices
 from daqd.monitor.alarms import ONE_WARNING, AlarmTimers, Debouncer
@@ -326,7 +327,7 @@ def _evidence_at(measured: ChannelMeasurement, rpm: float | None) -> Evidence | 
     if not (measured.envelopes and rpm):
         return None
     examined_rpm, evidence = min(measured.envelopes, key=lambda each: abs(each[0] - rpm))
-    return evidence if abs(examined_rpm / rpm - 1) <= SPEED_DOUBT else None
+    return evidence if abs(examined_rpm / rpm - 1) <= SPEED_TOLERANCE else None
 
 
 def _at(point: OperatingPoint) -> str:

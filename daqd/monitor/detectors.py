@@ -6,7 +6,7 @@ from statistics import median
 from typing import NamedTuple, Protocol
 
 from daqd.config.analysis import StageSettings
-from daqd.diagnosis.evidence import Comb, Evidence
+from daqd.diagnosis.evidence import Evidence, HarmonicFamily
 from daqd.diagnosis.line_tracker import PLAIN_STRENGTH, Diagnosis, LineTracker
 from daqd.monitor.baseline import Baseline
 from daqd.monitor.changes import Step, is_rms_rise_impulsive, is_rms_rise_tonal, is_tone
@@ -56,7 +56,7 @@ class Score(NamedTuple):
     bands: range | None = None
     age_s: float | None = None
     """How long ago the reference was measured; None for the baseline."""
-    comb: Comb | None = None
+    family: HarmonicFamily | None = None
 
 
 NOTHING = Score(0.0)
@@ -176,12 +176,12 @@ class LineGrowth:
     name, sudden = "line_growth", False
 
     def score(self, now: Comparison) -> Score:
-        if now.diagnosis is None or (comb := now.diagnosis.comb) is None:
+        if now.diagnosis is None or (family := now.diagnosis.family) is None:
             return NOTHING
-        usual = 100 * comb.depth / 10 ** (now.diagnosis.rise_db / 20)
+        usual = 100 * family.depth / 10 ** (now.diagnosis.rise_db / 20)
         threshold = usual * 10 ** (now.limits.lines_db / 20)
         score = now.diagnosis.rise_db / now.limits.lines_db
-        return Score(score, 100 * comb.depth, usual, threshold, DEPTH_UNIT, comb=comb)
+        return Score(score, 100 * family.depth, usual, threshold, DEPTH_UNIT, family=family)
 
 
 class PlainLines:
@@ -190,13 +190,15 @@ class PlainLines:
     name, sudden = "plain_lines", False
 
     def score(self, now: Comparison) -> Score:
-        if now.evidence is None or not now.evidence.combs:
+        if now.evidence is None or not now.evidence.families:
             return NOTHING
-        comb = max(now.evidence.combs, key=lambda comb: comb.strength)
+        family = max(now.evidence.families, key=lambda family: family.strength)
         needed = max(PLAIN_STRENGTH, now.lines.accepted_strength * 10 ** (now.limits.lines_db / 20))
-        score = comb.strength / needed
-        threshold = comb.noise + (comb.depth - comb.noise) / score
-        return Score(score, 100 * comb.depth, 100 * comb.noise, 100 * threshold, DEPTH_UNIT, comb=comb)
+        score = family.strength / needed
+        threshold = family.noise + (family.depth - family.noise) / score
+        return Score(
+            score, 100 * family.depth, 100 * family.noise, 100 * threshold, DEPTH_UNIT, family=family
+        )
 
 
 class Broadband:

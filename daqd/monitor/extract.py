@@ -1,13 +1,19 @@
 """From a snapshot's samples to its Measurement. Nothing here depends on an earlier snapshot."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from daqd.bearings import parse_bearing
 from daqd.config.settings import Settings
-from daqd.diagnosis.evidence import SPEED_DOUBT, Evidence, examine, merged
-from daqd.dsp.faint_harmonics import comb_surprise
-from daqd.dsp.shaft import find_shaft
+from daqd.diagnosis.evidence import Evidence, merged
+from daqd.diagnosis.examination import examine
+from daqd.diagnosis.shaft_vibration import shaft_observation
+from daqd.diagnosis.steady_speed import at_steady_speed
+from daqd.dsp.faint_harmonics import harmonics_significance
+from daqd.dsp.orders import ShaftAngle, angle_from_pulses
+from daqd.dsp.shaft import SPEED_TOLERANCE, Shaft, find_shaft
 from daqd.dsp.spectrum import Spectrum
+from daqd.dsp.tacho import pulse_times, without_glitches
 from daqd.errors import InputError
 from daqd.models.classifier import Classifier, Verdict
 from daqd.monitor.features import analyse_channel
@@ -55,21 +61,29 @@ class Extractor:
             analyse_channel(signal, stream.rate_hz, self._frame, range_g, snapshot.flags.get(name), low_hz)
             for name, signal, range_g in zip(stream.channels, vibration, stream.range_g, strict=True)
         ]
-        sound = [analysis.spectrum for sensor, analysis in analysed if analysis and sensor == "ok"]
-        speed, tacho = measure_speed(sound, machine.rpm), first_of(readings, "tacho")
-        candidates = [(tacho.value, True)] if tacho and tacho.value else _candidates(speed)
+        sound = {
+            name: (signal, analysis.spectrum)
+            for name, signal, (sensor, analysis) in zip(stream.channels, vibration, analysed, strict=True)
+            if analysis and sensor == "ok"
+        }
+        speed = measure_speed([spectrum for _, spectrum in sound.values()], machine.rpm)
+        tacho, angle = first_of(readings, "tacho"), None
+        candidates = _candidates(speed)
+        if tacho and tacho.value:
+            candidates = [(tacho.value, True)]
+            angle = self._angle(process[:, : vibration.shape[1]]) if any(self._bearings.values()) else None
+        envelopes = self._envelopes(sound, candidates, angle)
         channels, densities = [], {}
         for name, signal, (sensor, analysis) in zip(stream.channels, vibration, analysed, strict=True):
-            envelopes, verdict = [], None
+            verdict = None
             if analysis:
                 densities[name] = analysis.density_db
             if analysis and sensor == "ok":
                 verdict = self._verdict(signal, candidates[0][0] if candidates else None)
-                envelopes = self._envelopes(name, analysis.spectrum, candidates)
             features, own = analysis.features if analysis else None, self._own_bearings.get(name)
             location, setup = self._locations.get(name), self._setups[name]
             channels.append(
-                ChannelMeasurement(name, location, setup, sensor, features, envelopes, verdict, own)
+                ChannelMeasurement(name, location, setup, sensor, features, envelopes[name], verdict, own)
             )
         measurement = Measurement(
             snapshot.time,
@@ -84,14 +98,40 @@ class Extractor:
         )
         return measurement, densities
 
+    def _angle(self, process: Samples) -> ShaftAngle | None:
+        """From the first tachometer."""
+        rate_hz, kinds = self._stream.rate_hz, [channel.kind for channel in self._stream.process]
+        pulses, signal = self._stream.process[kinds.index("tacho")].pulses, process[kinds.index("tacho")]
+        times_s = without_glitches(pulse_times(signal, rate_hz, pulses))
+        return angle_from_pulses(times_s, pulses or 1, len(signal) / rate_hz)
+
     def _envelopes(
-        self, channel: str, spectrum: Spectrum, candidates: list[tuple[float, bool]]
-    ) -> list[tuple[float, Evidence]]:
-        bearings, envelopes = self._bearings[channel], []
-        for rpm, measured in candidates if bearings else ():
-            shaft_hz = rpm / 60 if measured else None
-            found = {name: examine(spectrum, shaft_hz, rpm / 60, each) for name, each in bearings.items()}
-            envelopes.append((rpm, merged(found)))
+        self,
+        sound: dict[str, tuple[Samples, Spectrum]],
+        candidates: list[tuple[float, bool]],
+        angle: ShaftAngle | None,
+    ) -> dict[str, list[tuple[float, Evidence]]]:
+        """By channel, the evidence at each candidate speed. `sound` has the channels with sound sensors."""
+        envelopes: dict[str, list[tuple[float, Evidence]]] = {name: [] for name in self._stream.channels}
+        names = [name for name in sound if self._bearings[name]]
+        if not (names and candidates):
+            return envelopes
+        signals, spectra = zip(*(sound[name] for name in names), strict=True)
+        steady = at_steady_speed(signals, spectra, candidates[0][0] / 60, angle)
+        for rpm, measured in candidates:
+            nominal_hz = rpm / 60
+            shaft_hz = angle.mean_hz if angle else nominal_hz if measured else None
+            if steady.variation and not angle:  # The shaft's harmonics have moved to the mean speed.
+                shaft = _shaft_near(steady.spectra, rpm)
+                shaft_hz = shaft.hz if shaft else None
+            for name, spectrum in zip(names, steady.spectra, strict=True):
+                bearings = self._bearings[name].items()
+                evidence = merged(
+                    {text: examine(spectrum, shaft_hz, nominal_hz, b)[0] for text, b in bearings}
+                )
+                if shaft_hz and (observation := shaft_observation(spectrum, shaft_hz)):
+                    evidence = replace(evidence, observation=observation)
+                envelopes[name].append((rpm, evidence))
         return envelopes
 
     def _verdict(self, signal: Samples, rpm: float | None) -> Verdict | None:
@@ -116,14 +156,18 @@ def measure_speed(spectra: Sequence[Spectrum], listed_rpm: Sequence[float]) -> S
     listed = list(listed_rpm)
     if not (spectra and listed):
         return Speed(listed, None, [], None)
-    near = [find_shaft(spectra, (1 - SPEED_DOUBT) * rpm / 60, (1 + SPEED_DOUBT) * rpm / 60) for rpm in listed]
+    near = [_shaft_near(spectra, rpm) for rpm in listed]
     if clearest := max(filter(None, near), key=lambda shaft: shaft.prominence_db, default=None):
         return Speed(listed, 60 * clearest.hz, [], None)
-    scores = [round(comb_surprise(spectra, rpm / 60, SPEED_DOUBT), 2) for rpm in listed]
+    scores = [round(harmonics_significance(spectra, rpm / 60, SPEED_TOLERANCE), 2) for rpm in listed]
     other = None
     if max(scores) < CERTAIN_SCORE:
         other = find_shaft(spectra, WIDE_SEARCH[0] * min(listed) / 60, WIDE_SEARCH[1] * max(listed) / 60)
     return Speed(listed, None, scores, 60 * other.hz if other else None)
+
+
+def _shaft_near(spectra: Sequence[Spectrum], rpm: float) -> Shaft | None:
+    return find_shaft(spectra, (1 - SPEED_TOLERANCE) * rpm / 60, (1 + SPEED_TOLERANCE) * rpm / 60)
 
 
 def _candidates(speed: Speed) -> list[tuple[float, bool]]:

@@ -28,5 +28,5 @@ def name_fault(diagnosis: Diagnosis | None, verdict: Verdict | None, warned: boo
     suspicion = not warned and diagnosis.fault not in ("none", model_fault)
     # Nor does their absence clear a bearing that has warned.
     unexplained = warned and diagnosis.fault == "none"
-    heard = diagnosis._replace(fault="unclear") if suspicion or unexplained else diagnosis
-    return Fault(*combine(heard, verdict), diagnosis.fault, model_fault)
+    fault = "unclear" if suspicion or unexplained else diagnosis.fault
+    return Fault(*combine(fault, diagnosis.sentence, verdict), diagnosis.fault, model_fault)

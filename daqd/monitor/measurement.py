@@ -12,7 +12,8 @@ from daqd.monitor.stored import Array, adapter
 from daqd.payloads import Reading, Sensor
 from daqd.signals import Gap
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 adds to the envelope's evidence. Format 1 is read with those fields at their defaults."""
 
 # The parts of `Features.levels_db`.
 BANDS = slice(0, 16)

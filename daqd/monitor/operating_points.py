@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from statistics import median
 from typing import NamedTuple
 
-from daqd.diagnosis.evidence import SPEED_DOUBT
+from daqd.dsp.shaft import SPEED_TOLERANCE
 from daqd.monitor.measurement import Speed
 
 DEFAULT_CONDITION = "default"
@@ -48,7 +48,9 @@ class OperatingPoint:
 
     def includes(self, rpm: float) -> bool:
         own = self.rpm
-        return own is not None and abs(rpm / own - 1) <= (POINT_TOLERANCE if self.tracked else SPEED_DOUBT)
+        return own is not None and abs(rpm / own - 1) <= (
+            POINT_TOLERANCE if self.tracked else SPEED_TOLERANCE
+        )
 
 
 class OperatingPoints:

@@ -114,9 +114,9 @@ def evidence_fields(detector: str, score: Score, channel: Channel) -> dict[str, 
     """A detector's score as the fields of an event."""
     fields: dict[str, Any] = {"detector": detector, "unit": score.unit, "reference_age_s": score.age_s}
     fields |= {name: significant(getattr(score, name)) for name in ("value", "reference", "threshold")}
-    if score.comb:
-        low_hz, high_hz, _ = score.comb.band
-        fields |= {"fault": score.comb.part, "band_low_hz": round(low_hz), "band_high_hz": round(high_hz)}
+    if score.family:
+        low_hz, high_hz, _ = score.family.band
+        fields |= {"fault": score.family.part, "band_low_hz": round(low_hz), "band_high_hz": round(high_hz)}
     elif score.bands:
         low_hz, high_hz = band_edges_hz(score.bands, channel.setups[channel.setup].rate_hz)
         fields |= {"band_low_hz": round(low_hz), "band_high_hz": round(high_hz)}

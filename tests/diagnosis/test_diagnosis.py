@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import daqd
 from daqd.bearings import CATALOGUE, PART_NAMES, Bearing
-from daqd.diagnosis.finding import Diagnosis, combine, diagnose
+from daqd.diagnosis.finding import combine, diagnose
 from daqd.errors import InputError
 from daqd.models.classifier import Verdict
 from tests.impacts import damaged, harmonics, impacts, noise, tones
@@ -125,7 +125,7 @@ def test_any_record_and_geometry_get_an_answer(count, rate_hz, decades, balls, r
     ],
 )
 def test_the_user_sees_both_the_envelope_and_the_model(envelope, model, fault, severity, words):
-    answer = combine(Diagnosis(envelope, "Lines."), Verdict(model, "L2", 1.0))
+    answer = combine(envelope, "Lines.", Verdict(model, "L2", 1.0))
     assert answer[:2] == (fault, severity)
     assert "Lines." in answer[2]
     assert words in answer[2]

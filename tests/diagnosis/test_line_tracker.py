@@ -2,7 +2,8 @@ from collections import namedtuple
 from functools import cache
 
 from daqd.bearings import CATALOGUE
-from daqd.diagnosis.finding import LineTracker, examine
+from daqd.diagnosis.examination import examine
+from daqd.diagnosis.line_tracker import LineTracker
 from daqd.dsp.spectrum import spectrum
 from tests.impacts import damaged
 
@@ -13,7 +14,7 @@ Judged = namedtuple("Judged", "fault rise_db")
 @cache
 def evidence(size, seed, seconds=2.0):
     signal = damaged("outer", seconds, size=size, seed=seed)
-    return examine(spectrum(signal, 25_600), 29.2, 29.2, CATALOGUE["6205"])
+    return examine(spectrum(signal, 25_600), 29.2, 29.2, CATALOGUE["6205"]).evidence
 
 
 def learned(size):
@@ -33,9 +34,9 @@ def test_a_sound_bearing_never_rises():
     assert tracker.note() is None
 
 
-def test_a_comb_too_faint_for_one_record_is_named_when_seen_twice():
+def test_a_family_too_faint_for_one_record_is_named_when_seen_twice():
     tracker = learned(0)
-    assert evidence(FAINT, 20).conclusion()[0] == "unclear"
+    assert evidence(FAINT, 20).conclusion().fault != "outer"
     first, second = (judge(tracker, evidence(FAINT, seed)) for seed in (20, 21))
     assert (first.fault, first.rise_db) == ("unclear", 0)
     assert second.fault == "outer"
@@ -87,3 +88,15 @@ def test_it_carries_on_from_a_small_dump():
     assert judge(LineTracker.model_validate_json(dump), evidence(FAINT, 21)) == judge(
         tracker, evidence(FAINT, 21)
     )
+
+
+def test_lines_too_faint_in_any_short_snapshot_are_named_when_they_persist():
+    tracker = LineTracker()
+    for seed in range(60):
+        tracker.learn(evidence(0, seed, 0.15))
+    assert {judge(tracker, evidence(0, seed, 0.15)).fault for seed in range(60, 160)} == {"none"}
+    faint = [evidence(0.24, seed, 0.15) for seed in range(160, 220)]
+    answers = [judge(tracker, each).fault for each in faint]
+    assert sum(each.conclusion().fault == "outer" for each in faint) < 5
+    assert set(answers) <= {"outer", "unclear", "none"}
+    assert answers[20:].count("outer") >= 34

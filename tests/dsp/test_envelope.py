@@ -3,11 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal as reference
+from scipy import special
 
-from daqd.dsp.envelope import Band, envelope_spectrum
-from daqd.dsp.lines import find_lines
-from daqd.dsp.loudest import loudest_stretches
-from daqd.dsp.spectrum import spectrum
+from daqd.diagnosis.envelope_spectrum import envelope_spectrum
+from daqd.dsp.envelope import Band
+from daqd.dsp.lines import find_lines, significance
+from daqd.dsp.segment_selection import loudest_stretches
 from tests.impacts import damaged, noise, tones
 
 
@@ -15,16 +16,17 @@ def test_depths_match_a_band_pass_and_a_hilbert_transform():
     signal, rate_hz = damaged("outer", 2, 25_600, shaft_hz=107.5 / 3.5848, jitter=0), 25_600
     band_pass = reference.butter(12, (4_000, 7_000), "bandpass", fs=rate_hz, output="sos")
     lines = np.abs(np.fft.rfft(np.abs(reference.hilbert(reference.sosfiltfilt(band_pass, signal))) ** 2))
-    hz, depth = envelope_spectrum(spectrum(signal, rate_hz), Band(4_000, 7_000, whitened=False))
+    found = envelope_spectrum(signal, rate_hz, band=Band(4_000, 7_000, whitened=False))
+    hz, depth = found.hz, found.depth
     harmonics = 215 * np.arange(1, 4)
     assert hz[harmonics] == pytest.approx([107.5, 215, 322.5])
     assert depth[harmonics] == pytest.approx(lines[harmonics] / lines[0], rel=0.05)
 
 
 def test_whitening_removes_the_beat_of_two_tones():
-    transform = spectrum(noise(2, 12_000) + tones(2, 12_000, {3_000: 5, 3_100: 5}), 12_000)
+    signal = noise(2, 12_000) + tones(2, 12_000, {3_000: 5, 3_100: 5})
     plain, whitened = (
-        envelope_spectrum(transform, Band(2_000, 4_000, each))[1][200] for each in (False, True)
+        envelope_spectrum(signal, 12_000, band=Band(2_000, 4_000, each)).depth[200] for each in (False, True)
     )
     assert plain > 0.45
     assert whitened < 0.1
@@ -40,10 +42,10 @@ def test_a_line_between_bins_keeps_its_frequency_and_power(hz):
 
 
 @pytest.mark.parametrize("averages", [1, 4, 12])
-def test_surprise_is_calibrated_on_noise(averages):
+def test_significance_is_calibrated_on_noise(averages):
     power = np.random.default_rng(0).exponential(size=(averages, 1, 200_000)).mean(axis=0)
     lines = find_lines(power, averages, 1.0, 900)
-    assert 0.5 < np.sum(lines.surprise > 6) / (200_000 * np.exp(-6)) < 1.3
+    assert 0.5 < np.sum(lines.significance > 6) / (200_000 * np.exp(-6)) < 1.3
 
 
 @given(st.lists(st.integers(0, 200_000), max_size=5))
@@ -63,3 +65,8 @@ def test_a_stretch_ends_at_a_pause():
     quiet, loud = noise(1, 1_000)[None], 3 * noise(1, 1_000)[None]
     [stretch] = loudest_stretches([(quiet, False), (loud, True), (quiet, True)], 1_000)
     assert (stretch.first, len(stretch.samples)) == (1_000, 1_000)
+
+
+@given(st.integers(1, 300), st.floats(0.01, 600))
+def test_significance_is_the_tail_of_the_gamma_distribution(count, total):
+    assert significance(count, total) == pytest.approx(-np.log(special.gammaincc(count, total)), abs=1e-8)

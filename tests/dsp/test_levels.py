@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal, stats
 
-from daqd.dsp.faint_harmonics import comb_surprise
+from daqd.dsp.faint_harmonics import harmonics_significance
 from daqd.dsp.levels import density_db, levels
 from daqd.dsp.spectrum import spectrum
 
@@ -31,10 +31,14 @@ def test_density_agrees_with_welch():
     assert density_db(spectrum(samples, RATE_HZ))[1:] == pytest.approx(expected[1:], abs=0.4)
 
 
-def test_comb_surprise_is_calibrated_on_noise_and_finds_faint_harmonics():
+def test_harmonics_significance_is_calibrated_on_noise_and_finds_faint_harmonics():
     noise = np.random.default_rng(0).standard_normal((300, 3, 20_480))
     comb = 0.04 * sum(tone(40.3 * h, 20_480) for h in (1, 2, 3))
-    alone = np.array([comb_surprise([spectrum(x, RATE_HZ) for x in each], 40, 0.03) for each in noise])
-    mixed = [comb_surprise([spectrum(x + comb, RATE_HZ) for x in each], 40, 0.03) for each in noise[:20]]
+    alone = np.array(
+        [harmonics_significance([spectrum(x, RATE_HZ) for x in each], 40, 0.03) for each in noise]
+    )
+    mixed = [
+        harmonics_significance([spectrum(x + comb, RATE_HZ) for x in each], 40, 0.03) for each in noise[:20]
+    ]
     assert (alone > np.log(20)).mean() < 0.07
     assert min(mixed) > alone.max()

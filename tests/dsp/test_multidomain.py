@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from daqd.dsp.harmonic_score import RATES_HZ, harmonic_scores
 from daqd.dsp.multidomain import NAMES, multidomain_features
 from daqd.dsp.resampling import resample
-from daqd.dsp.rhythm import RATES_HZ, rhythm
 from daqd.errors import InputError
 from tests.dsp.references import features_by_scipy
 
@@ -43,9 +43,9 @@ def test_resampling_keeps_low_tones_and_removes_high_ones():
     np.testing.assert_allclose(resampled[100:-100], tone(1000, 12_000)[100:-100], atol=0.01)
 
 
-def test_rhythm_finds_the_rate_of_impacts_and_none_in_noise():
+def test_harmonic_scores_find_the_rate_of_impacts_and_none_in_noise():
     noise = np.random.default_rng(0).normal(size=12_000)
     bursts = noise * (1 + 4 * np.exp(-(np.arange(12_000) / 12_000 * 137 % 1) * 10))
-    assert RATES_HZ[rhythm(bursts, 12_000).argmax()] == pytest.approx(137, rel=0.01)
-    assert rhythm(noise, 12_000).max() < 4
-    assert rhythm(noise[:3000], 12_000) is None
+    assert RATES_HZ[harmonic_scores(bursts, 12_000).argmax()] == pytest.approx(137, rel=0.01)
+    assert harmonic_scores(noise, 12_000).max() < 4
+    assert harmonic_scores(noise[:3000], 12_000) is None

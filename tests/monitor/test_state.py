@@ -62,9 +62,10 @@ def test_the_stored_samples_of_format_2_open_whole():
         recorder.step(snapshot)
     assert (recorder.results[0].seq, recorder.results[0].stage) == (30, "normal")
     assert [(event.kind, event.seq) for event in recorder.events if event.level != "info"] == [("stage", 42)]
-    [channel] = Measurement.decode((FORMATS / "measurement-1.bin").read_bytes()).channels
-    assert channel.envelopes[0][1].conclusion()[0] == "inner"
-    assert channel.features.rms_g == pytest.approx(recorder.results[-1].rms_g, rel=1e-3)
+    for version in (1, 2):
+        [channel] = Measurement.decode((FORMATS / f"measurement-{version}.bin").read_bytes()).channels
+        assert channel.envelopes[0][1].conclusion().fault == "inner"
+        assert channel.features.rms_g == pytest.approx(recorder.results[-1].rms_g, rel=1e-3)
 
 
 def test_a_newer_format_is_refused():
