@@ -55,6 +55,7 @@ _NOT_READ = {
     rb"\x80[\2-\5]": "a Python pickle, which is never loaded. Save it as .npy or Parquet",
     rb"%PDF|\x89PNG|\xff\xd8\xff": "a document or a picture, not a recording",
 }
+_PLAIN_NUMBERS = re.compile(rb"[-\d][-+.,;\deE \t\r\n]{64}")
 _OPENING_BYTES = 1_024
 
 
@@ -107,6 +108,8 @@ def _wide_encoding(opening: bytes) -> str | None:
 
 
 def _format(file: Path, opening: bytes, suffix: str) -> str:
+    if _PLAIN_NUMBERS.match(opening):
+        return "text"
     for name, signature in _SIGNATURES.items():
         if re.match(signature, opening, re.S):
             return name

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Literal, TypeAlias
@@ -35,12 +35,21 @@ class Layout:
     """A usual row."""
     decimal_marks: str
     """One mark, or both where the opening shows neither."""
+    shape: bytes
+    """What is left of a usual line without its numbers."""
     start: int = 0
     """Offset in bytes of the first row of samples."""
     above: tuple[Line, ...] = ()
 
     def cells(self, line: bytes) -> list[str]:
         return split(line.decode(self.encoding, "replace"), self.delimiter)
+
+    def are_usual(self, lines: Sequence[bytes]) -> bool:
+        """A quick test that spares most files a closer look at their first and last lines."""
+        mark = self.decimal_marks.encode()
+        return len(lines) == SHORTEST_RUN and all(
+            _shape(line) == self.shape and mark in line and line[:1] in b"-0123456789" for line in lines
+        )
 
     def is_sample(self, cells: list[str]) -> bool:
         """Whether a row is like the usual one."""
@@ -69,7 +78,9 @@ def find_layout(opening: bytes) -> tuple[Layout, Header]:
     if not re.search(r"(?<!\d)0[.,]|[.,](?!\d{3}\b)", numbers):
         _refuse_thousands(_usual_rows([line.decode(encoding, "replace") for line in lower[-200:]], delimiter))
     marks = max(".,", key=numbers.count) if "." in numbers or "," in numbers else ".,"
-    layout = _with_first_row(opening, Layout(encoding, delimiter, kinds, rows[0], marks))
+    layout = _with_first_row(
+        opening, Layout(encoding, delimiter, kinds, rows[0], marks, _shape(sample[0].encode()))
+    )
     layout, beside = _with_remarks(opening, layout)
     filled = [kind not in ("empty", "remarks") for kind in layout.kinds]
     header = read_header(layout.above, beside, delimiter, filled)
@@ -87,16 +98,20 @@ def _encoding(opening: bytes) -> str:
 
 def _lower_half(opening: bytes) -> list[bytes]:
     """Its lines, without the very last, which may be cut."""
-    if len(opening) == OPENING_BYTES and opening[-8_192:].count(b"\n") > 64:
-        return opening[-8_192:].splitlines()[1:-1]
+    if len(opening) == OPENING_BYTES and opening[-4_096:].count(b"\n") > 32:
+        return opening[-4_096:].splitlines()[1:-1]
     lines = [line for line in opening.splitlines() if line.strip(b' \t;|,"\0')]
     return lines[len(lines) // 2 : -1] or lines[-1:]
+
+
+def _shape(line: bytes) -> bytes:
+    return line.translate(None, b"0123456789+-.eE \r\n")
 
 
 def _usual_lines(lines: list[bytes], encoding: str, count: int) -> list[str]:
     """Lines that are alike but for their numbers. They show what a row of samples is, whatever the footer."""
     spread = [line for line in lines[:: max(len(lines) // 24, 1)] if line.strip(b' \t;|,"')]
-    shapes = [line.translate(None, b"0123456789+-.eE ") for line in spread]
+    shapes = [_shape(line) for line in spread]
     usual = max(shapes, key=shapes.count, default=b"")
     alike = [line for line, shape in zip(spread, shapes, strict=True) if shape == usual]
     return [line.decode(encoding, "replace") for line in alike[-count - 1 : -1] or alike]
@@ -162,6 +177,8 @@ def _lines(opening: bytes, encoding: str, start: int = 0, number: int = 1) -> It
 
 def _with_first_row(opening: bytes, layout: Layout) -> Layout:
     """A damaged first row counts as one: it must not pass for titles."""
+    if layout.are_usual(opening[:1_024].splitlines()[:-1][:SHORTEST_RUN]):
+        return layout
     kinds, fractions = layout.kinds, len(layout.decimal_marks) == 1
     above: list[Line] = []
     start, count, clean = 0, 0, 0

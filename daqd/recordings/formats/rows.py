@@ -54,14 +54,14 @@ class RowParser:
         kinds = self._layout.kinds
         types = {str(n): pa.string() if kinds[n] == "stamp" else pa.float64() for n in self.numbers}
         # pyarrow's own thread may be the last to let go of its input, which must then not be Python's.
-        buffer = pa.allocate_buffer(len(data), pa.system_memory_pool())
+        buffer = pa.allocate_buffer(len(data))
         memoryview(buffer).cast("B")[:] = data
         table = csv.read_csv(
             pa.BufferReader(buffer),
             csv.ReadOptions(
                 use_threads=False, block_size=len(data) + 1, column_names=list(map(str, range(len(kinds))))
             ),
-            csv.ParseOptions(delimiter=delimiter),
+            csv.ParseOptions(delimiter=delimiter, quote_char='"' if b'"' in data else False),
             csv.ConvertOptions(
                 column_types=types,
                 include_columns=list(types),
@@ -70,7 +70,6 @@ class RowParser:
                 strings_can_be_null=True,
                 quoted_strings_can_be_null=False,
             ),
-            pa.system_memory_pool(),
         )
         values = np.empty((len(types), table.num_rows))
         blank: Any = True

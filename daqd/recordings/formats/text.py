@@ -74,9 +74,9 @@ class _Table:
 
     def _samples_in(self, tail: bytes) -> int:
         """How many bytes of the file's end are samples, and not a footer or a last row that is cut short."""
-        lines = tail[-2_048:].splitlines(keepends=True)
-        if len(lines) <= SHORTEST_RUN or _footer(lines, self.layout) != 0:
-            lines = tail.splitlines(keepends=True)
+        if tail.endswith(b"\n") and self.layout.are_usual(tail[-1_024:].splitlines()[1:][-SHORTEST_RUN:]):
+            return len(tail)
+        lines = tail.splitlines(keepends=True)
         footer = lines[len(lines) - (_footer(lines, self.layout) or 0) :]
         if words := [line for line in footer if line.strip(b' \t\r\n;|,"\0\x1a')]:
             text = words[0].decode(self.layout.encoding, "replace").strip()[:40]
