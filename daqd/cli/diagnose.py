@@ -7,7 +7,20 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit
 
-from daqd.cli.options import Bearing, Channels, Features, Json, Model, Rate, Report, Rpm, check_report
+from daqd.cli.options import (
+    Bearing,
+    Channels,
+    Features,
+    Json,
+    Model,
+    Pulses,
+    Rate,
+    Report,
+    Rpm,
+    Tach,
+    Unit,
+    check_report,
+)
 from daqd.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,7 +34,10 @@ def diagnose(
     files: Annotated[list[Path], Argument(metavar="FILE...", help="Recordings of acceleration.")],
     rate: Rate = None,
     channels: Channels = None,
+    unit: Unit = None,
     rpm: Rpm = None,
+    tach: Tach = None,
+    pulses: Pulses = None,
     bearing: Bearing = None,
     model: Model = None,
     as_json: Json = False,
@@ -30,17 +46,21 @@ def diagnose(
 ) -> None:
     """Name the damaged part of a bearing in each file and channel, with the evidence.
 
-    It takes --rpm, to within a few percent, and --bearing; or a trained --model; or all three.
+    It takes --bearing and the shaft's speed, or a trained --model, or both. The speed is --rpm, to within
+    a few percent; or a tachometer, which also follows a changing speed; or else what the file states.
     Of a long recording, the loudest minute is examined.
 
     \b
     Examples:
       daqd diagnose 105.mat --rate 12000 --rpm 1797 --bearing 6205
+      daqd diagnose run-up.csv --unit 100mV/g --tach CH2 --pulses 2 --bearing 6205
       daqd diagnose *.tdms --rpm 3000 --bearing 8,13.494,58.5,0 --report bearings.html
     """
     from daqd.diagnosis import finding as diagnosis
+    from daqd.service.diagnosis_input import InputOptions, read_signals
 
-    geometry = diagnosis.checked_machine(rpm, bearing, has_model=model is not None)
+    options = InputOptions(rate, channels, unit, rpm, tach, pulses)
+    geometry = diagnosis.checked_machine(rpm, bearing, has_model=model is not None, has_speed=True)
     check_report(report, *files)
     classifier = None
     if model:
@@ -52,20 +72,29 @@ def diagnose(
     failed = False
     for path in files:
         try:
-            rate_hz, stretches = _read(path, rate, channels)
+            signals = read_signals(path, options, geometry is not None, _tell)
         except InputError as error:
             _tell(str(error))
             failed = True
             continue
-        for channel, stretch in stretches.items():
+        for signal in signals:
+            channel, stretch, rate_hz = signal.channel, signal.stretch, signal.rate_hz
             try:
-                finding = diagnosis.diagnose(stretch.samples, rate_hz, rpm, geometry, classifier)
+                finding = diagnosis.diagnose(
+                    stretch.samples,
+                    rate_hz,
+                    signal.rpm,
+                    geometry,
+                    classifier,
+                    pulse_times_s=signal.pulse_times_s,
+                    pulses=signal.pulses,
+                )
             except InputError as error:
                 _tell(f"{path}, {channel}: {error}")
                 failed = True
                 continue
             fields = _fields(path, channel, stretch, rate_hz, finding)
-            print(json.dumps(fields) if as_json else _text(fields, rpm), flush=True)
+            print(json.dumps(fields) if as_json else _text(fields, signal.rpm), flush=True)
             if report and len(examined) < MOST_IN_REPORT:
                 examined.append((str(path), channel, stretch.samples, rate_hz, finding))
             elif report:
@@ -79,19 +108,6 @@ def diagnose(
         _tell(f"wrote {report}")
     if failed:
         raise Exit(InputError.exit_code)
-
-
-def _read(path: Path, rate_hz: float | None, channels: str | None) -> tuple[float, dict[str, "Stretch"]]:
-    from daqd.dsp.segment_selection import loudest_stretches
-    from daqd.recordings.reader import WaveformFile
-
-    if path.is_dir():
-        raise InputError(f"{path} is a folder: name files in it, or score it as a life with daqd replay")
-    file = WaveformFile(path, rate_hz, channels)
-    for note in file.notes:
-        _tell(f"{path}: {note}")
-    pieces = ((piece.samples, bool(piece.pause_s)) for piece in file.pieces())
-    return file.rate_hz, dict(zip(file.channels, loudest_stretches(pieces, file.rate_hz), strict=True))
 
 
 def _tell(message: str) -> None:

@@ -1,6 +1,5 @@
 """What daqd sees in a file or a folder before anything is scored, as plain data."""
 
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -97,9 +96,6 @@ def _readable(file: WaveformFile, no_rate: str | None) -> dict[str, Any]:
         }
         columns[number] |= {} if no_rate else _stated("rate", "rate_hz", file.rate)
     notes = [note for note in file.notes if not (no_rate and f"{_STAND_IN_HZ:g} Hz" in note)]
-    speed = None
-    with suppress(InputError):
-        speed = file.speed()
     return {
         "path": str(file.path),
         "format": file.format,
@@ -107,7 +103,7 @@ def _readable(file: WaveformFile, no_rate: str | None) -> dict[str, Any]:
         "samples": file.length,
         "duration_s": None if no_rate else file.length / file.rate_hz,
         "time": _iso(file.time),
-        **_stated("rpm", "rpm", speed),
+        **_stated("rpm", "rpm", file.stated_speed),
         "channels": list(file.channels),
         "columns": columns,
         "notes": [f"{no_rate[0].upper()}{no_rate[1:]}.", *notes] if no_rate else notes,

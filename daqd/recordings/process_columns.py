@@ -112,13 +112,16 @@ def process_column(
     values = head[np.isfinite(head)]
     stated = parse_unit(column.unit)
     is_speed = stated is not None and stated.kind in ("speed", "frequency")
+    steady = len(values) > 0 and values.min() > max(values.max() / 2, LOWEST_RPM)
     fewer = len(values) < len(head) or column.column.length < timing.length / 2
-    if like or (fewer and not is_speed and len(values) > 1 and (np.diff(values) > 0).all()):
+    rises = fewer and len(values) > 1 and (np.diff(values) > 0).all()
+    # The speed of a run-up rises too, but by far more than the seconds that the recording lasts.
+    run_up = rises and steady and not stated and np.ptp(values) > 2 * timing.length / timing.rate_hz
+    if like or (rises and not (is_speed or run_up or column.kind == "speed")):
         times = _pulse_times(contents, number, name, column, timing)
         each = "" if pulses else ", one a turn; --pulses sets another number"
         note = f"{name} is read as the times of the tachometer's pulses{each}."
         return ProcessColumn(number, speed, 60 / (pulses or 1), False, times, note)
-    steady = len(values) > 0 and values.min() > max(values.max() / 2, LOWEST_RPM)
     if stated and is_speed and (steady or not pulses):
         return ProcessColumn(
             number, speed, stated.size * (1 if stated.kind == "speed" else 60), in_step, note=note

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from daqd.errors import InputError
 from daqd.recordings.contents import Fact
@@ -9,6 +10,14 @@ from daqd.recordings.kinds import Described
 
 AGREEMENT = 0.01
 """Two statements agree within this share, or within their rounding if that is more."""
+SPEED_AGREEMENT = 0.03
+
+
+class ShaftSpeed(NamedTuple):
+    rpm: float | None
+    column: str | None = None
+    """The column to take as the tachometer."""
+    notes: tuple[str, ...] = ()
 
 
 class NoRateError(InputError):
@@ -52,16 +61,18 @@ def stated_speed(column: Described) -> Fact | None:
     """Raises where the file states two."""
     facts = [fact for fact in column.column.stated("rpm") if 1 <= fact.value <= 1e6]
     facts = [fact for fact in facts if not fact.assumption] or facts
-    return _agreed(facts, "shaft speed", "rpm", "--rpm", 0.03) if facts else None
+    return _agreed(facts, "shaft speed", "rpm", "--rpm", SPEED_AGREEMENT) if facts else None
 
 
-def speed_note(speed: Fact, given: float | None) -> str | None:
-    if given is None:
-        because = f", {speed.assumption}" if speed.assumption else ""
-        return f"The shaft speed is {speed.value:g} rpm, from {speed.source}{because}. --rpm sets another."
-    if math.isclose(given, speed.value, rel_tol=0.03):
-        return None
-    return f"--rpm {given:g} is used, although {speed.source} gives {speed.value:g} rpm."
+def shaft_speed(stated: Fact | None, given: float | None) -> ShaftSpeed:
+    if stated and given is None:
+        because = f", {stated.assumption}" if stated.assumption else ""
+        note = f"The shaft speed is {stated.value:g} rpm, from {stated.source}{because}. --rpm sets another."
+        return ShaftSpeed(stated.value, notes=(note,))
+    if stated and given and not math.isclose(given, stated.value, rel_tol=SPEED_AGREEMENT):
+        note = f"--rpm {given:g} is used, although {stated.source} gives {stated.value:g} rpm."
+        return ShaftSpeed(given, notes=(note,))
+    return ShaftSpeed(given)
 
 
 def agree(one: Fact, other: Fact, within: float = AGREEMENT) -> bool:

@@ -123,23 +123,30 @@ class WaveformFile:
         return (*self._contents.notes, *(() if self._like else self._remarks()))
 
     @property
-    def rpm(self) -> float | None:
+    def stated_speed(self) -> Fact | None:
         """The shaft speed, where the file states one and no other."""
         with suppress(InputError):
-            if speed := self.speed():
-                return float(speed.value)
+            return rates.stated_speed(self._first)
         return None
 
-    def speed(self) -> Fact | None:
-        """The shaft speed that the file states. Two that disagree are an error."""
-        with blaming(self.path):
-            return rates.stated_speed(self._first)
-
     @property
-    def speed_column(self) -> str | None:
-        """The name of the one column that holds the shaft's speed, if there is one."""
-        found = [n for n in self._usable() if kind_of(self.columns[n].unit) == "speed"]
-        return self.names[found[0]] if len(found) == 1 and found[0] not in self.chosen else None
+    def rpm(self) -> float | None:
+        return float(speed.value) if (speed := self.stated_speed) else None
+
+    def shaft_speed(self, given: float | None, needed: bool) -> rates.ShaftSpeed:
+        """The user's speed, else the file's. Only if `needed` is a column taken or a conflict refused."""
+        columns = [
+            n for n in self._usable() if n not in self.chosen and kind_of(self.columns[n].unit) == "speed"
+        ]
+        if given is None and needed and len(columns) == 1:
+            name = self.names[columns[0]]
+            note = f"The shaft speed is taken from column {name}. --rpm or --tach sets another."
+            return rates.ShaftSpeed(None, name, (note,))
+        if given is None and columns:  # What its first values say may not hold throughout.
+            return rates.ShaftSpeed(None)
+        with blaming(self.path):
+            stated = rates.stated_speed(self._first) if given is None and needed else self.stated_speed
+        return rates.shaft_speed(stated, given)
 
     @property
     def pulse_times_s(self) -> Doubles | None:

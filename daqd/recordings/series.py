@@ -18,6 +18,7 @@ from daqd.recordings.contents import Piece
 from daqd.recordings.cutting import LARGEST_SNAPSHOT, count_cuts, cut, default_interval_s
 from daqd.recordings.folder import Entry, Listing, list_life
 from daqd.recordings.process_columns import NO_COLUMNS, ProcessColumns
+from daqd.recordings.rates import SPEED_AGREEMENT
 from daqd.recordings.reader import WaveformFile, blaming
 from daqd.recordings.unpacking import is_folder
 from daqd.signals import Gap, Snapshot, Stream
@@ -155,7 +156,11 @@ class Series:
                 self._note(
                     entry, "Its time is not after that of the file before it, which it follows by its name."
                 )
-            if file.rpm and self.model.rpm and not math.isclose(file.rpm, self.model.rpm, rel_tol=0.03):
+            if (
+                file.rpm
+                and self.model.rpm
+                and not math.isclose(file.rpm, self.model.rpm, rel_tol=SPEED_AGREEMENT)
+            ):
                 self._note(
                     entry, f"It states {file.rpm:g} rpm, but {self.model.path.name} {self.model.rpm:g}."
                 )

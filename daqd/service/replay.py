@@ -16,7 +16,6 @@ from daqd.names import plain_name
 from daqd.outcome import Outcome, RunKey
 from daqd.recordings.life import Life, open_life
 from daqd.recordings.process_columns import ProcessColumns
-from daqd.recordings.rates import speed_note
 from daqd.recordings.series import Series
 from daqd.signals import Snapshot, Stream
 from daqd.storage.journal import Journal
@@ -49,7 +48,7 @@ class Replay:
 
     def __init__(self, path: Path, options: ReplayOptions) -> None:
         self._path = path
-        self.life, options = _with_stated_speed(path, _opened(path, options), options)
+        self.life, options = _with_stated_speed(path, options)
         self.settings = _settings(self.life, options)
         name = path.stem if path.is_file() else path.resolve().name
         self.run = RunKey(plain_name(name, "life"), self.settings.rig, self.life.stream.source)
@@ -90,19 +89,16 @@ def _opened(path: Path, options: ReplayOptions) -> Life:
     return open_life(path, options.rate, options.channels, options.interval, columns, options.unit)
 
 
-def _with_stated_speed(path: Path, life: Life, options: ReplayOptions) -> tuple[Life, ReplayOptions]:
-    """Where the user gives no speed, the file's holds. A column of speeds is taken if --bearing needs one."""
+def _with_stated_speed(path: Path, options: ReplayOptions) -> tuple[Life, ReplayOptions]:
+    """The life, and the options with the speed that its files state where the user gives none."""
+    life = _opened(path, options)
     is_set = any(override.strip().startswith("machine.rpm") for override in options.overrides)
     if not isinstance(life, Series) or options.tach or is_set:
         return life, options
-    file, needed = life.model, options.rpm is None and options.bearing is not None
-    if needed and (column := file.speed_column):
-        options = replace(options, tach=column)
-        life = _opened(path, options)
-        life.notes += (f"The shaft speed is taken from column {column}. --rpm or --tach sets another.",)
-    elif (needed or file.rpm) and (speed := file.speed()):
-        life.notes += tuple(filter(None, [speed_note(speed, options.rpm)]))
-        options = replace(options, rpm=options.rpm or speed.value)
+    speed = life.model.shaft_speed(options.rpm, needed=options.bearing is not None)
+    options = replace(options, rpm=speed.rpm, tach=speed.column)
+    life = _opened(path, options) if speed.column else life
+    life.notes += speed.notes
     return life, options
 
 
