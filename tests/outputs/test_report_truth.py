@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from daqd.outputs.report.time_axis import TimeAxis
 from daqd.outputs.summary import summarise, wording
 from daqd.outputs.trends import Trends
 from daqd.service.replay import Replay, ReplayOptions
+from daqd.signals import ProcessChannel, Stream
 from daqd.storage.run import Run
 from tests.browser import chromium, visit
 from tests.outputs.test_report import text_of
@@ -109,7 +111,8 @@ def test_femto_2_2_has_its_first_failure_elapsed_times_and_a_plot_of_its_fault(d
     assert "1970" not in text and "into the run" in conclusion
     summary = summarise(run)
     examples = choose_examples(run, summary, summary.lead, replay.waveform)
-    assert max(example.prominence(summary.lead.fault) for example in examples) > PLAIN
+    clearest = [max(example.prominence(part.fault) for example in examples) for part in summary.lead.parts]
+    assert min(clearest) > PLAIN / 2 and max(clearest) > PLAIN
 
 
 def test_a_part_that_shows_only_for_a_while_gets_a_plot_of_its_own(life, tmp_path):
@@ -120,8 +123,27 @@ def test_a_part_that_shows_only_for_a_while_gets_a_plot_of_its_own(life, tmp_pat
     summary = summarise(run)
     examples = choose_examples(run, summary, summary.lead, lambda seq: life.waveform(65 if seq == 17 else 3))
     assert [(e.name, e.seq) for e in examples if e.prominence("outer") > PLAIN] == [
-        ("where the part shows", 17)
+        ("the outer race fault", 17)
     ]
+
+
+@pytest.mark.parametrize("is_sound", [True, False])
+def test_the_envelope_follows_a_tachometer_through_a_run_up(life, tmp_path, is_sound):
+    worn, share = life.snapshots[65], np.linspace(0, 1, 18_000)
+    speed = 0.9 + 0.2 * share
+    places = np.cumsum(speed)
+    swept = np.interp(places, np.arange(20_480), worn.samples[0])
+    samples = np.array([swept, 2988 * speed if is_sound else np.nan * speed], np.float32)
+    tacho = ProcessChannel("shaft", "tacho", "rpm")
+    stream = Stream("simulated", 25_600, ("ch1",), (None,), process=(tacho,))
+    lives = {"ch1": [degraded("outer") | {"point_rpm": 3000.0}] * 3}
+    run = stored(tmp_path, settings=life.settings.model_dump_json(), **lives)
+    summary = summarise(run)
+    first, *_ = choose_examples(
+        run, summary, summary.lead, lambda _: (stream, replace(worn, samples=samples))
+    )
+    assert first.envelope.shaft_hz == pytest.approx(2988 / 60, rel=0.002 if is_sound else 0.1)
+    assert first.prominence("outer") > 2 * PLAIN or not is_sound
 
 
 def test_settings_are_listed_with_when_they_applied_and_without_the_broker(tmp_path):

@@ -111,6 +111,14 @@ def test_failure_at_another_sensor_and_a_missing_bearing_are_mentioned(concluded
     )
 
 
+def test_a_second_part_that_was_announced_is_not_outvoted(concluded):
+    named = make_event(RUN, 27, START, "part_named", {"evidence": ""}, channel="x", fault="outer")
+    life = [NORMAL] * 5 + [degraded("inner")] * 20 + [degraded("outer")] * 5 + [degraded("ball")] * 3
+    said = concluded(named, x=life)
+    assert "has shown an inner race fault" in said
+    assert said.endswith("; an outer race fault is named too, in 5 snapshots from snapshot 25.")
+
+
 def test_a_stop_does_not_hide_damage(concluded):
     assert "is degraded" in concluded(x=[NORMAL] * 5 + [degraded()] * 5 + [STOPPED] * 50)
 

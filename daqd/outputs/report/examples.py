@@ -1,6 +1,7 @@
 """The waveforms that a run's report shows, each with the envelope spectrum that its diagnosis rests on."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,11 +9,14 @@ import numpy as np
 
 from daqd.diagnosis.envelope_spectrum import EnvelopeSpectrum, envelope_spectrum
 from daqd.dsp.envelope import Band
+from daqd.dsp.tacho import pulse_times
+from daqd.errors import InputError
 from daqd.outputs.report.conditions import BASELINE, conditions, judged
-from daqd.outputs.summary import ChannelSummary, RunSummary
+from daqd.outputs.summary import ChannelSummary, Part, RunSummary
 from daqd.outputs.traces import is_plottable
+from daqd.outputs.words import fault_name
 from daqd.payloads import Result
-from daqd.signals import Floats, Snapshot, Stream
+from daqd.signals import Floats, Samples, Snapshot, Stream
 from daqd.storage.run import Run
 
 Waveforms = Callable[[int], tuple[Stream, Snapshot] | None]
@@ -63,7 +67,9 @@ def choose_examples(
     reader, wanted = _Reader(run, lead, waveform), conditions(run, lead, TRIED)
     baseline_seqs = wanted.pop(BASELINE, [])
     examples = [example for name, seqs in wanted.items() if (example := reader.first(name, seqs))]
-    examples += _showing_the_part(run, summary, lead, waveform, examples)
+    naming = next((channel for channel in (lead, *summary.worst_first) if channel.parts), lead)
+    for part in naming.parts:
+        examples += filter(None, [_showing(run, naming, part, waveform, examples)])
     if lead.present_fault and lead.present_fault.sensor == "clipping":
         clipped = range(lead.present_fault.first_seq, lead.present_fault.last_seq + 1)
         examples += filter(None, [reader.first("clipping", clipped[:TRIED])])
@@ -85,26 +91,19 @@ def first_showing(examples: list[Example], part: str | None) -> int:
     return next(plain, len(examples) - 1)
 
 
-def _showing_the_part(
-    run: Run, summary: RunSummary, lead: ChannelSummary, waveform: Waveforms, shown: list[Example]
-) -> Iterator[Example]:
-    """One more example, if none so far makes the lines of the part in the conclusion plain."""
-    channel = next((each for each in (lead, *summary.worst_first) if each.part), None)
-    if not (channel and (part := channel.part)):
-        return
+def _showing(
+    run: Run, channel: ChannelSummary, part: Part, waveform: Waveforms, shown: list[Example]
+) -> Example | None:
+    """One more example, if none so far makes this part's lines plain."""
     best = max((example.prominence(part.fault) for example in shown), default=0.0)
     if best >= PLAIN:
-        return
+        return None
     rows = judged(run, channel.name, part.first_seq, channel.latest.seq)
     seqs = np.array([row.seq for row in rows if row.fault == part.fault])
-    reader = _Reader(run, channel, waveform)
-    found = (
-        reader.first("where the part shows", each[:TRIED].tolist())
-        for each in np.array_split(seqs, COMPARED)
-    )
+    reader, name = _Reader(run, channel, waveform), f"the {fault_name(part.fault)}"
+    found = (reader.first(name, each[:TRIED].tolist()) for each in np.array_split(seqs, COMPARED))
     clearest = max(filter(None, found), key=lambda example: example.prominence(part.fault), default=None)
-    if clearest and clearest.prominence(part.fault) > best:
-        yield clearest
+    return clearest if clearest and clearest.prominence(part.fault) > best else None
 
 
 class _Reader:
@@ -125,19 +124,36 @@ class _Reader:
             signal = snapshot.samples[stream.channels.index(channel), :length].copy()
             if not is_plottable(signal):
                 continue
-            band: Band | None = like.envelope.band if like and like.rate_hz == stream.rate_hz else None
-            known = result or self._channel.latest
+            band = like.envelope.band if like and like.rate_hz == stream.rate_hz else None
+            known = result if result and result.stage != "unknown" else self._channel.last_judged
+            rpm = (known.rpm or known.point_rpm) if known else None
+            process = stream.split(snapshot.samples)[1][:, :length]
+            envelopes = (_envelope(signal, stream, process, rpm, each, band) for each in self._bearings)
             examples = (
                 Example(name, channel, seq, snapshot.time, result, signal, stream.rate_hz, envelope)
-                for bearing in self._bearings
-                for envelope in [
-                    envelope_spectrum(
-                        signal, stream.rate_hz, known.rpm or known.point_rpm, bearing, band=band
-                    )
-                ]
+                for envelope in envelopes
             )
             return max(examples, key=lambda example: example.prominence(self._channel.fault))
         return None
+
+
+def _envelope(
+    signal: Floats,
+    stream: Stream,
+    process: Samples,
+    rpm: float | None,
+    bearing: str | None,
+    band: Band | None,
+) -> EnvelopeSpectrum:
+    """As the monitor does, it follows the first tachometer, unless that shows too few turns."""
+    tachos = [(each, row) for each, row in zip(stream.process, process, strict=True) if each.kind == "tacho"]
+    for tacho, row in tachos[:1]:
+        with suppress(InputError):
+            times_s, pulses = pulse_times(row, stream.rate_hz, tacho.pulses), tacho.pulses or 1
+            return envelope_spectrum(
+                signal, stream.rate_hz, rpm, bearing, pulse_times_s=times_s, pulses=pulses, band=band
+            )
+    return envelope_spectrum(signal, stream.rate_hz, rpm, bearing, band=band)
 
 
 def _bearings(settings: dict[str, Any], name: str) -> list[str | None]:

@@ -124,7 +124,8 @@ def _example_figures(summary: RunSummary, examples: list[Example]) -> list[tuple
     figures = []
     for example in examples:
         channel = summary.channel(example.channel)
-        own = channel.fault if channel and channel.fault else part
+        named = [each.fault for each in channel.parts] if channel else []
+        own = max(named, key=example.prominence, default=part)
         colour = condition_colour(example.name)
         figures.append(signal_figure(example.signal, example.rate_hz, example.envelope, colour, own))
     share_scales(figures[: first_showing(examples, part) + 1])

@@ -29,7 +29,7 @@ class Moment(NamedTuple):
 
 
 class Part(NamedTuple):
-    """The damaged part that a channel's results agree on."""
+    """A damaged part that a channel's results name."""
 
     fault: str
     snapshots: int
@@ -102,6 +102,8 @@ class ChannelSummary:
     warning: StandingWarning | None
     part: Part | None
     """Named since the warning or, without one, in the whole run."""
+    other_parts: list[Part]
+    """Those that the monitor announced besides, as when damage spreads from one race to the other."""
     sensor_faults: list[SensorFault]
     present_fault: SensorFault | None
     """The fault that the sensor has now or, in the state `clipping`, the first since it was last judged."""
@@ -121,6 +123,10 @@ class ChannelSummary:
     @property
     def fault(self) -> str | None:
         return self.part.fault if self.part else None
+
+    @property
+    def parts(self) -> list[Part]:
+        return [self.part, *self.other_parts] if self.part else self.other_parts
 
     @property
     def first_warning(self) -> Moment | None:

@@ -91,10 +91,9 @@ class _Reading:
         stage = _STAGES.get(stages[-1].stage_code, "unknown") if stages else "unknown"
         warning = self._warning(name, stages, events)
         count = sum(stretch.snapshots for stretch in judged)
-        if warning:
-            part = self._part(name, warning.raised.seq, latest.seq, warning.snapshots)
-        else:
-            part = self._part_without_warning(name, events, latest.seq, count)
+        parts = self._named_parts(latest, warning, events)
+        part = _agreed_part(parts, warning.snapshots if warning else count)
+        announced = {event.fault for event in events if event.kind == "fault"}
         faults = list(self._sensor_faults(latest, stretches))
         present = _present_fault(latest, faults, last_seq)
         return ChannelSummary(
@@ -106,6 +105,9 @@ class _Reading:
             judged=count,
             warning=warning,
             part=part,
+            other_parts=[
+                p for p in parts if p != part and p.fault in announced and p.snapshots >= LEAST_NAMINGS
+            ],
             sensor_faults=faults,
             present_fault=present,
             unobserved_s=self._timeline.gap_s + sum(fault.duration_s for fault in faults),
@@ -139,19 +141,15 @@ class _Reading:
             by_seq.get(failed.first_seq) if failed else None,
         )
 
-    def _part_without_warning(
-        self, name: str, events: list[Event], last_seq: int, judged: int
-    ) -> Part | None:
-        """Scattered namings over a long run are chance, unless the monitor announced one that stands."""
+    def _named_parts(
+        self, latest: Result, warning: StandingWarning | None, events: list[Event]
+    ) -> list[Part]:
+        """Without a warning, scattered namings are chance, unless the monitor announced one that stands."""
         cleared = max((e.seq for e in events if e.kind == "stage" and e.stage == "normal"), default=0)
-        announced = any(event.kind == "fault" and event.seq >= cleared for event in events)
-        return self._part(name, cleared, last_seq, judged) if announced else None
-
-    def _part(self, name: str, first_seq: int, last_seq: int, judged: int) -> Part | None:
-        parts = [Part._make(row) for row in self._run.named_parts(name, first_seq, last_seq)]
-        if not parts or parts[0].snapshots < min(LEAST_NAMINGS, judged):
-            return None
-        return parts[0] if 2 * parts[0].snapshots > sum(part.snapshots for part in parts) else None
+        if not (warning or any(event.kind == "fault" and event.seq >= cleared for event in events)):
+            return []
+        first_seq = warning.raised.seq if warning else cleared
+        return [Part._make(row) for row in self._run.named_parts(latest.channel, first_seq, latest.seq)]
 
     def _trips(self) -> Iterator[tuple[Trip, bool]]:
         """Each trip, and whether it happened in this run."""
@@ -194,6 +192,12 @@ class _Reading:
 
 def _moment_of(result: Result) -> Moment:
     return Moment(result.seq, result.time.timestamp(), result.running_hours, result.revolutions)
+
+
+def _agreed_part(parts: list[Part], judged: int) -> Part | None:
+    if not parts or parts[0].snapshots < min(LEAST_NAMINGS, judged):
+        return None
+    return parts[0] if 2 * parts[0].snapshots > sum(part.snapshots for part in parts) else None
 
 
 def _alarms_and_releases(events: Sequence[Event]) -> list[tuple[Event, Event | None]]:

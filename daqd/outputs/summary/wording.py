@@ -227,7 +227,10 @@ def _warned(
             )
     why = f": {', and '.join(evidence)}" * bool(evidence)
     yield f"{sensor} has shown {what} since {when(summary, warning.onset)} and {course}{why}"
-    if not any(each.part for each in summary.channels if each.warning):
+    for other in channel.other_parts:
+        count, too = counted(other.snapshots, "snapshot"), " too" * bool(part)
+        yield f"{a_fault(other.fault)} is named{too}, in {count} from snapshot {other.first_seq:,}"
+    if not any(each.parts for each in summary.channels if each.warning):
         assessed = channel.last_judged and channel.last_judged.fault
         yield "no one part can be named" if assessed else "naming the part takes a bearing and a speed"
 
