@@ -58,10 +58,14 @@ def concerns_bearing(event: Event) -> bool:
 
 
 def worst_first(events: Iterable[Event]) -> list[Event]:
-    """The bearing's events before routine ones, and alarms before warnings. Equals keep their order."""
+    """The bearing's events before routine ones, and alarms before warnings.
+
+    Among equals, the bearing's earliest comes first, since it is nearest the damage, and the latest routine one.
+    """
 
     def rank(event: Event) -> tuple[bool, bool, int]:
-        kind = (*_BEARING_KINDS, event.kind).index(event.kind)
-        return not concerns_bearing(event), event.level != "alarm", kind
+        if concerns_bearing(event):
+            return False, event.level != "alarm", _BEARING_KINDS.index(event.kind)
+        return True, event.level != "alarm", -event.seq
 
     return sorted(events, key=rank)

@@ -73,7 +73,7 @@ class Commands:
     def _status(self) -> dict[str, Any]:
         daemon, settings = self._daemon, self._daemon.settings
         open_events = daemon.journal.open_events()
-        listed = {event.id for event in worst_first(open_events[::-1])[:EVENTS_LISTED]}
+        listed = {event.id for event in worst_first(open_events)[:EVENTS_LISTED]}
         return daemon.status().model_dump(mode="json") | {
             "channels": [result.model_dump(mode="json") for result in daemon.results().values()],
             "events": [event.model_dump(mode="json") for event in open_events if event.id in listed],

@@ -103,7 +103,7 @@ class Overview:
             banners.append(_banner("warning", "Lost since the start", lost))
 
         open_events, newest = self._journal.open_events(), next(iter(results.values()), None)
-        return status.model_dump(include={"rig", "run", "source", "running_hours", "version"}) | {
+        return status.model_dump(include={"rig", "run", "source", "trip", "running_hours", "version"}) | {
             "live": True,
             "source_label": SOURCE_LABELS[status.source],
             "summary": card,

@@ -53,7 +53,10 @@ class Views:
         """What every view of a run needs, and the tiles of its last snapshot."""
         run = Run.open(self._state_dir, name)
         summary = self._summarise(run)
-        tiles = (channel_tile(each.latest, each) for each in summary.channels)
+        tiles = (
+            channel_tile(each.latest, each, "Removed" if each.is_removed else None)
+            for each in summary.channels
+        )
         return _about(summary) | {"channels": run.channels(), "tiles": worst_tiles_first(tiles, summary)}
 
     def events(self, name: str | None) -> dict[str, Any]:

@@ -1,12 +1,12 @@
 // Requests to daqd.
 
-/** daqd answered that the request cannot be met, so asking again would not help. */
+/** daqd answered that the request cannot be met, so asking again helps only once the run has changed. */
 export class Refusal extends Error {}
 
 export async function ask(path, query = {}, patience_s = 120) {
   const given = Object.entries(query).filter(([, value]) => value != null);
   const signal = AbortSignal.timeout(patience_s * 1000);
   const answer = await fetch(`api/${path}?${new URLSearchParams(given)}`, { signal });
-  if (!answer.ok) throw new (answer.status < 500 ? Refusal : Error)(await answer.text());
+  if (!answer.ok) throw new Refusal(await answer.text());
   return path === "sound" ? answer.arrayBuffer() : answer.json();
 }

@@ -2,7 +2,7 @@
 
 import { link, otherRun, snapshotOf } from "./address.js";
 import { eventRow } from "./lists.js";
-import { byId, counted, duration, element, figure, fill, show, terms, whole } from "./text.js";
+import { byId, counted, duration, element, figure, fill, show, terms, whole, wrappable } from "./text.js";
 import { timeText } from "./times.js";
 
 const FEW_TILES = 6;
@@ -13,7 +13,7 @@ export const banner = ({ level, title, text }, ...more) =>
 
 export function summaryCard({ tone, headline, reason, channel, seq }, run) {
   const evidence = seq != null && link("", snapshotOf(run, seq, channel), "Open that snapshot");
-  return element("div", `summary ${tone}`, element("h2", "", headline), element("p", "", reason, " ", evidence));
+  return element("div", `summary ${tone}`, element("h2", "", ...wrappable(headline)), element("p", "", reason, " ", evidence));
 }
 
 /** `silence` is the word for a daemon that does not answer, and null while it does. */
@@ -21,15 +21,15 @@ function tile(channel, silence, goodAge) {
   const stale = silence || channel.tone === "stale";
   const tone = stale ? "stale" : channel.tone;
   const bar = element("i", "");
-  bar.style.width = `${stale ? 0 : channel.bar}%`;
+  bar.style.width = `${channel.bar}%`;
   const health = !stale && channel.health != null && element("span", "", "health ", element("b", "", whole(channel.health)));
   const levels = !stale && channel.rms_g != null && `RMS ${figure(channel.rms_g)} g · peak ${figure(channel.peak_g)} g`;
   return link(
     `tile ${tone} ${tone === channel.worst_stage ? "" : `was-${channel.worst_stage}`}`,
     { channel: channel.name },
-    element("p", "name", element("b", "", channel.name), " ", channel.location),
+    element("p", "name", element("b", "", ...wrappable(channel.name)), " ", channel.location),
     element("p", "state", element("b", "", silence ?? channel.headline), health),
-    element("div", "bar", bar),
+    !stale && channel.bar > 0 && element("div", "bar", bar),
     element("p", "detail", stale ? channel.last_known : channel.detail),
     element("p", "figures", [levels, (stale || tone === "sensor") && goodAge].filter(Boolean).join(" · ")),
   );
@@ -40,7 +40,7 @@ function processTile(channel, silence) {
   return element(
     "div",
     `tile ${tone}`,
-    element("p", "name", element("b", "", channel.name), " ", channel.location),
+    element("p", "name", element("b", "", ...wrappable(channel.name)), " ", channel.location),
     element("p", "state", element("b", "", headline)),
     element("p", "figures", detail),
   );
@@ -86,7 +86,7 @@ export function showLive(now, silentFor, shown) {
   fill("alarms", alarms.map((each) => banner(each)));
   fill("problems", banners.filter(({ level }) => level === "warning").map((each) => banner(each)));
   document.body.classList.toggle("stale", Boolean(silence || now.stale));
-  document.body.classList.toggle("tripped", now?.summary.state === "tripped");
+  document.body.classList.toggle("tripped", Boolean(now?.trip));
   document.title = `${silence?.word ?? alarms[0]?.title ?? now.summary.headline} · ${now?.rig ?? "daqd"}`;
   if (!now) return;
   const ago = (age) => age != null && `${duration(age + silentFor)} ago`;

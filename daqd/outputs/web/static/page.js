@@ -54,12 +54,19 @@ async function load(at, view) {
   const { from, to, seq, bearing, waveform, acceleration, velocity, envelope } = at;
   const query = { trends: { from, to }, snapshot: { seq, bearing, waveform, acceleration, velocity, envelope } }[view];
   const isEmpty = query && !run.snapshots;
-  const answer = isEmpty ? null : await ask(view, { run: run.name, ...(query && { channel, ...query }) });
+  let [answer, refusal] = [null, null];
+  try {
+    if (!isEmpty) answer = await ask(view, { run: run.name, ...(query && { channel, ...query }) });
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    refusal = error.message;
+  }
   return () => {
     Object.assign(state, { run, snapshot: view === "snapshot" ? answer : null });
     if (state.now.live) showEarlier(run.name === state.now.run ? null : run, state.now);
-    reveal(isEmpty ? null : view, run, channel);
-    showProblem(null);
+    reveal(answer && view, run, channel);
+    showProblem(refusal, link("", otherRun(at.run), "Show the whole run"));
+    if (refusal) return;
     if (isEmpty) return fill("problem", [banner({ level: "notice", title: "", text: "This run has no snapshot yet." })]);
     if (view === "trends" && !answer.time.length) {
       showProblem("the run has no snapshots in this range", link("", { from: null, to: null }, "Show the whole run"));

@@ -152,15 +152,19 @@ export function showCards(container, cards) {
   });
 }
 
-/** Paint from one x to another, at least a line wide. Returns where it begins, if that is in view. */
-export function shade(plot, from, to, paint) {
+/** Paint from one x to another, at least a line wide. With `flagged`, it is faint below a small flag. */
+export function shade(plot, from, to, paint, flagged = false) {
   const { left, top, width, height } = plot.bbox;
   const start = Math.max(plot.valToPos(from, "x", true), left);
   const end = Math.min(plot.valToPos(to, "x", true), left + width);
-  if (!(end >= start)) return null;
-  plot.ctx.save();
-  plot.ctx.fillStyle = paint;
-  plot.ctx.fillRect(Math.round(start), top, Math.max(end - start, uPlot.pxRatio), height);
-  plot.ctx.restore();
-  return start;
+  if (!(end >= start)) return;
+  const [{ ctx }, ratio] = [plot, uPlot.pxRatio];
+  ctx.save();
+  ctx.fillStyle = paint;
+  if (flagged) {
+    ctx.fillRect(Math.round(start) - ratio, top - 7 * ratio, 3 * ratio, 7 * ratio);
+    ctx.globalAlpha = 0.35;
+  }
+  ctx.fillRect(Math.round(start), top, Math.max(end - start, ratio), height);
+  ctx.restore();
 }

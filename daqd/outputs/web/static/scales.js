@@ -25,9 +25,10 @@ function logTicks(_, __, low, high) {
 
 /** The performance index falls from near zero through many decades. */
 function signedTicks(_, __, low, high) {
-  const near = high - low < 60 ? [-40, -30, -20, -15, -10, -5, 0, 5, 10, 15, 20, 30, 40] : [-10, 10];
+  const step = [1, 2, 5, 10].find((each) => high - low < 6 * each);
+  if (step) return Array.from({ length: 6 }, (_, n) => (Math.ceil(low / step) + n) * step).filter((at) => at <= high);
   const far = Array.from({ length: 12 }, (_, n) => -(10 ** (13 - n)));
-  return [...far, ...near, 100].filter((value) => value >= low && value <= high);
+  return [...far, -10, 10, 100].filter((value) => value >= low && value <= high);
 }
 
 /** Each takes the least value that was judged, so that a stop does not squash the rest. */

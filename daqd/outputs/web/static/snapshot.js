@@ -3,7 +3,7 @@
 import { address, choice, go, link, snapshotOf } from "./address.js";
 import { colour, FONT, shade, showCards, swatch } from "./plot.js";
 import { SCALES } from "./scales.js";
-import { byId, element, figure, fill, terms, whole } from "./text.js";
+import { byId, element, figure, fill, terms, whole, wrappable } from "./text.js";
 import { timeText } from "./times.js";
 
 const PARTS = { shaft: "Shaft", outer: "Outer", inner: "Inner", ball: "Ball", cage: "Cage" };
@@ -62,6 +62,7 @@ function spectrumCard(name, snapshot, cursor) {
   const legend = [swatch([lines[0].colour], "this snapshot")];
   const from = snapshot.baseline_seq == null ? "" : ` (snapshot ${whole(snapshot.baseline_seq)})`;
   if (baseline) legend.push(swatch([lines[1].colour], `baseline${from}`));
+  if (cursor) legend.push(swatch([colour("cursor")], `multiples of ${figure(cursor.hz, 4)} Hz`));
   const { title, unit } = SPECTRA[name];
   const band = name === "envelope" ? `, of ${snapshot.band_hz.map((edge) => figure(edge / 1000)).join(" to ")} kHz` : "";
   const isDensity = name === "acceleration";
@@ -91,7 +92,7 @@ function spectrumCard(name, snapshot, cursor) {
 function waveformPlot(trace, limits, snapshot) {
   const area = (values, paint) => ({ values, colour: colour(paint), fill: colour(paint), width: 0 });
   const lines = trace.values
-    ? [{ colour: colour("line-1"), values: trace.values, width: 1 }]
+    ? [{ colour: colour("line-1"), values: trace.values, width: 0.8 }]
     : [area(trace.peak, "peaks"), area(trace.trough, "peaks"), area(trace.upper, "line-1"), area(trace.lower, "line-1")];
   return {
     ...SCALES.linear(),
@@ -115,6 +116,7 @@ function waveformCard(snapshot) {
     height: HEIGHT_PX.whole,
     grid: false,
     above: (plot) => {
+      if (end - start >= snapshot.duration_s) return;
       shade(plot, start, end, colour("mark-window"));
       for (const edge of [start, end]) shade(plot, edge, edge, colour("cursor"));
     },
@@ -140,7 +142,8 @@ function showAbout(snapshot, run) {
     ["Velocity", withUnit(snapshot.velocity_mm_s, "mm/s")],
     ["Speed", snapshot.rpm == null ? null : `${whole(snapshot.rpm)} rpm`],
   ]);
-  const state = element("p", "", element("span", `state ${snapshot.tone}`, snapshot.headline), snapshot.detail);
+  const words = [element("b", "", ...wrappable(channel)), " ", snapshot.detail];
+  const state = element("p", "", element("span", `state ${snapshot.tone}`, snapshot.headline), ...words);
   const heading = element("h2", "", `Snapshot ${whole(seq)} `, element("small", "", timeText(snapshot.time, run)));
   fill("about", [
     element("div", "", heading, state),

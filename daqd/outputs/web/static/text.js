@@ -21,6 +21,9 @@ export function fill(target, children) {
   while (parent.childNodes.length > wanted.length) parent.lastChild.remove();
 }
 
+/** Text that may wrap after each underscore, since a long channel name would otherwise break anywhere. */
+export const wrappable = (text) => text.split(/(?<=_)/).flatMap((part) => [part, element("wbr", "")]);
+
 /** Show text in an element, or hide the element when there is none. */
 export function show(id, text) {
   fill(id, [text || ""]);

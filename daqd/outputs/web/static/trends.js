@@ -9,6 +9,7 @@ import { timeAxis, timeText } from "./times.js";
 
 const LINE_COLOURS = 6;
 const OWN_COLOURS_AMONG_MANY = 3;
+const IS_FLAGGED = { baseline: false, gap: false, warning: true, alarm: true };
 const RAMP = ["ramp-1", "ramp-2", "ramp-3", "ramp-4"];
 
 const lineColour = (number) => colour(`line-${(number % LINE_COLOURS) + 1}`);
@@ -70,14 +71,14 @@ export function showTrends(trends, run, channel) {
     const time = Math.floor(trends.time[index]) + (line?.seconds[index] ?? 0);
     return `${timeText(time, run)} · snapshot ${whole(seqOf({ line, index }))}`;
   };
-  const paints = Object.fromEntries(trends.marks.map(([kind]) => [kind, null]));
-  for (const kind in paints) paints[kind] = colour(`mark-${kind}`);
+  const paints = Object.fromEntries(Object.keys(IS_FLAGGED).map((kind) => [kind, colour(`mark-${kind}`)]));
+  const mark = (plot, [kind, from, to]) => shade(plot, from - origin, to - origin, paints[kind], IS_FLAGGED[kind]);
   const common = {
     ...clock,
     x,
     xAxis: axis,
     limits: [x[0], Math.max(x.at(-1), x[0] + 1)],
-    behind: (plot) => trends.marks.forEach(([kind, from, to]) => shade(plot, from - origin, to - origin, paints[kind])),
+    behind: (plot) => trends.marks.forEach((each) => mark(plot, each)),
     onZoom: (limits) => go(seqsBetween(limits, x, trends.seq, run)),
     onPick: (point) => point && go(snapshotOf(run.name, seqOf(point), point.line.channel ?? channel)),
   };
