@@ -1,6 +1,7 @@
 """The daemon as a whole process, when nothing goes wrong."""
 
 import json
+import socket
 import stat
 import urllib.request
 
@@ -74,6 +75,23 @@ def test_a_damaged_model_is_a_bad_setting(tmp_path):
     result = Daemon(tmp_path, *SIMULATED, f"diagnosis.model={tmp_path}/model").cli("run")
     assert result.returncode == 78
     assert "diagnosis.model" in result.stderr
+
+
+def test_it_monitors_on_while_the_page_s_port_is_taken_and_ack_lists_the_worst_first(tmp_path):
+    life = (
+        "simulator.incidents=[{kind: flat, minute: 3, channel: ch2}]",
+        "simulator.fault={onset_minute: 25}",
+    )
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        port = other.getsockname()[1]
+        with Daemon(tmp_path, *SIMULATED, SLOWLY, *life, "web.host=127.0.0.1", f"web.port={port}") as daemon:
+            daemon.until(lambda: daemon.status().get("worst_stage") == "degraded")
+            status = daemon.status()
+            assert status["url"] is None and f"port {port} is in use" in status["problems"]["web"]
+            assert f"port {port} is in use" in daemon.log()
+            assert status["summary"]["headline"].startswith("Degraded at ch1")
+            heading, first, *_, last = daemon.cli("ack").stdout.splitlines()
+            assert "the worst first" in heading and "Degraded at ch1" in first and "Sensor ch2" in last
 
 
 def test_status_ack_capture_and_new_run_in_a_deep_folder(tmp_path):

@@ -25,8 +25,9 @@ def baseline_snapshots(run: Run, result: Result) -> list[Learned]:
     """Those of the baseline that applies to a result, beginning in the middle of its learning."""
     learned: list[Learned] = []
     is_complete = False
+    last_change = max((event.seq for event in run.events() if event.kind == "baseline"), default=0)
     for first in range(0, run.record.snapshots, CHUNK):
-        if first > result.seq and is_complete:
+        if is_complete and first > min(result.seq, last_change):
             break
         stored = run.trend(result.channel, _COLUMNS, first, first + CHUNK - 1)
         for seq, time, stage, progress, rpm, condition in zip(*stored.values(), strict=True):

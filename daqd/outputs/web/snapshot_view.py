@@ -186,6 +186,11 @@ class SnapshotView:
         return answer
 
 
+def warm_up() -> None:
+    """Load the compiled kernels before the first snapshot is opened. A daemon has done so for its scoring."""
+    envelope_spectrum(np.random.default_rng(0).standard_normal(8192, np.float32), 25_600, 3000, "6307")
+
+
 def _analyse(
     run: Run,
     result: Result,

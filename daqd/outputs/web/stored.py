@@ -7,6 +7,7 @@ from daqd import __version__
 from daqd.config.web import WebSettings
 from daqd.outputs.web.routes import application
 from daqd.outputs.web.server import WebServer
+from daqd.outputs.web.snapshot_view import warm_up
 from daqd.outputs.web.views import Views
 from daqd.outputs.web.waveforms import Waveforms
 from daqd.storage.run import Run
@@ -20,6 +21,7 @@ class StoredPage:
         host = settings.host or str(WebSettings().host)
         self._server = WebServer(host, settings.port, application(settings, self._now, self._views))
         self.url = self._server.url
+        self._views.submit(warm_up)
 
     def close(self) -> None:
         self._server.close()

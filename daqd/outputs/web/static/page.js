@@ -104,10 +104,12 @@ async function refresh() {
       Object.assign(state, { run: null, snapshot: null });
       showEarlier(null, state.now);
       showProblem(error.message, link("", otherRun(null), `Go to the ${state.now.live ? "current" : "latest"} run`));
-    } else if (hasMoved || !(error instanceof TypeError)) {
-      showProblem(`this view could not be loaded: ${error instanceof TypeError ? "daqd does not answer" : error.message}`);
+      reveal(null);
+    } else {
+      loading.address = hasMoved ? null : hash;
+      showProblem(hasMoved && "daqd does not answer, so this is the last view that could be loaded");
+      if (!(error instanceof TypeError && state.refused)) console.error(error);
     }
-    if (error instanceof Refusal || hasMoved) reveal(null);
   }
   Object.assign(loading, { busy: false, restUntil: Date.now() + REST_FACTOR * (Date.now() - began) });
   byId("views").ariaBusy = false;
@@ -124,7 +126,7 @@ async function poll() {
     // A display that followed the run goes on to the next. Someone who studies a snapshot is left there.
     const isFollowing = before && before.run !== now.run && [null, before.run].includes(address().run);
     if (isFollowing && address().seq == null) go({ ...otherRun(null), view: viewName() });
-    if (isFollowing) loading.restUntil = 0;
+    if (isFollowing || before?.summary?.headline !== now.summary?.headline) loading.restUntil = 0;
     refresh();
   } catch {
     state.refused = true;
