@@ -60,7 +60,7 @@ def concerns_bearing(event: Event) -> bool:
 def worst_first(events: Iterable[Event]) -> list[Event]:
     """The bearing's events before routine ones, and alarms before warnings.
 
-    Among equals, the bearing's earliest comes first, since it is nearest the damage, and the latest routine one.
+    Among equals the bearing's earliest leads, being nearest the damage, and so does the latest routine one.
     """
 
     def rank(event: Event) -> tuple[bool, bool, int]:

@@ -18,7 +18,7 @@ from tests.outcomes import RUN, START, fill
 
 NOT_POSIX = """
 import os, select, signal, socket, sys
-import ctypes, numpy, scipy.fft, numba, subprocess
+import ctypes, numpy, scipy.fft, numba, pint, subprocess
 for module, names in ((os, "EX_IOERR getuid geteuid O_DIRECTORY statvfs fork"), (select, "poll"),
                       (signal, "SIGHUP pause"), (socket, "AF_UNIX")):
     for name in names.split():

@@ -126,8 +126,12 @@ def test_a_simulation_that_ends_leaves_no_rig_unwatched(browser, tmp_path):
     settings = (*SIMULATED, "simulator.speed=600", *PAGE_ON)
     with Daemon(tmp_path, *settings) as daemon, visit(browser, daemon.scored(22).status()["url"]) as page:
         expect(page.locator(".tile.normal")).to_have_count(3)
+        expect(page.locator("#rms_g canvas")).to_be_visible()
         daemon.kill()
         expect(page.locator("#alarms")).to_contain_text("The simulation has ended")
         expect(page.locator(".tile.stale .detail")).to_have_text(["Last known: normal"] * 3)
         expect(page.locator(".summary.stale h2")).to_have_text("Last known: normal")
         assert "unwatched" not in page.locator("body").inner_text()
+        page.get_by_role("link", name="Events").click()
+        expect(page.locator("#problem")).to_contain_text("the last view that could be loaded")
+        assert any(ink(page, "rms_g"))

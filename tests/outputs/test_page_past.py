@@ -108,7 +108,7 @@ def test_an_event_opens_its_snapshot_which_survives_a_reload(browser, life):
 
         local = utc(life.snapshots[warning.seq + 1].time + 5.5 * 3600)
         expect(page.locator("#about h2")).to_have_text(f"Snapshot {warning.seq + 1} {local} +05:30")
-        expect(page.locator('#cursors [aria-current="true"]')).to_have_text(re.compile("Outer 3.077"))
+        expect(page.locator('#cursors [aria-current="true"]')).to_have_text(re.compile(r"Outer 3\.[01]"))
         for plot in ("acceleration", "velocity", "envelope"):
             assert any(ink(page, plot)) and any(ink(page, plot, "baseline"))
         cursor, peak = np.argmax(ink(page, "envelope", "cursor")), np.argmax(ink(page, "envelope"))

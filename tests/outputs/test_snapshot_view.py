@@ -17,7 +17,7 @@ from daqd.outputs.web.baseline import baseline_snapshots
 from daqd.outputs.web.views import Views
 from daqd.outputs.web.waveforms import ArchivedWaveforms
 from daqd.recordings.archivefile import Kept, Label, write_waveform
-from daqd.signals import ProcessChannel, Stream
+from daqd.signals import ProcessChannel, Snapshot, Stream
 from daqd.storage.channel_samples import read_channel
 from daqd.storage.journal import Journal
 from daqd.storage.run import Run
@@ -40,6 +40,24 @@ def test_the_envelope_and_its_cursors_are_those_of_the_diagnosis(life):
     assert answer["rates_hz"] == {"shaft": expected.shaft_hz} | expected.rates_hz
     assert hz[np.argmax(depth)] == pytest.approx(answer["rates_hz"]["outer"], rel=0.02)
     assert answer["baseline_seq"] == 9 and max(baseline) < max(depth) / 3
+
+
+@pytest.mark.parametrize("is_connected", [True, False])
+def test_a_changing_speed_is_shown_in_orders_by_its_tachometer(tmp_path, is_connected):
+    """The speed swings by a quarter. Without the tachometer's pulses there is still a plot."""
+    seconds = np.arange(51_200) / 25_600
+    turns = 35 * seconds + np.sin(2 * np.pi * 1.5 * seconds)
+    noise = np.random.default_rng(0).standard_normal(len(seconds)) * (1 + 4 * (3.077 * turns % 1 < 0.1))
+    stream = Stream("ni", 25_600, ("x",), (None,), process=(ProcessChannel("t", "tacho", "V", pulses=2),))
+    snapshot = Snapshot(np.float32([noise, is_connected * (2 * turns % 1 < 0.5)]), START, 2)
+    with Journal(tmp_path / "journal.sqlite", durable=False) as journal:
+        journal.start_run(RUN, '{"machine": {"bearing": "6307"}}', START)
+        journal.commit(RUN, Outcome((result(0, samples=len(seconds), rpm=2100),)))
+    answer = Views(tmp_path, ArchivedWaveforms(lambda: (stream, snapshot))).snapshot(None, "x", 0, None, {})
+    hz, depth = answer["spectra"]["envelope"]
+    assert (max(depth) > 50) == is_connected
+    if is_connected:
+        assert hz[np.argmax(depth)] / answer["rates_hz"]["shaft"] == pytest.approx(3.077, abs=0.05)
 
 
 def test_the_sound_is_the_channel_s_samples(life):

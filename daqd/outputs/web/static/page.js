@@ -1,7 +1,7 @@
 // Asks daqd for its state every two seconds, and for the view in the address when either has changed.
 
 import { address, choice, go, link, otherRun } from "./address.js";
-import { ask, Refusal } from "./ask.js";
+import { ask, NoAnswer, Refusal } from "./ask.js";
 import { showEvents, showRuns } from "./lists.js";
 import { banner, showEarlier, showLive, showStored } from "./overview.js";
 import { showSnapshot, steps } from "./snapshot.js";
@@ -30,7 +30,7 @@ function showTop() {
 }
 
 function showProblem(text, way) {
-  fill("problem", [text && banner({ level: "warning", title: "", text: `${text[0].toUpperCase()}${text.slice(1)}. ` }, way)]);
+  fill("problem", [text && banner({ level: "warning", title: "", text: `${text.replace(/^(?!daqd)./, (first) => first.toUpperCase())}. ` }, way)]);
 }
 
 /** Show one view with its tools, or none. */
@@ -99,16 +99,16 @@ async function refresh() {
     if (hash === location.hash) draw();
     Object.assign(loading, { address: hash === location.hash ? hash : null, revision });
   } catch (error) {
-    if (error instanceof Refusal) {
+    if (error instanceof NoAnswer) {
+      if (hasMoved) showProblem("daqd does not answer, so this is the last view that could be loaded");
+      if (hasMoved) loading.address = null;
+    } else {
       Object.assign(loading, { address: hash, revision });
       Object.assign(state, { run: null, snapshot: null });
       showEarlier(null, state.now);
       showProblem(error.message, link("", otherRun(null), `Go to the ${state.now.live ? "current" : "latest"} run`));
       reveal(null);
-    } else {
-      loading.address = hasMoved ? null : hash;
-      showProblem(hasMoved && "daqd does not answer, so this is the last view that could be loaded");
-      if (!(error instanceof TypeError && state.refused)) console.error(error);
+      if (!(error instanceof Refusal)) console.error(error);
     }
   }
   Object.assign(loading, { busy: false, restUntil: Date.now() + REST_FACTOR * (Date.now() - began) });
