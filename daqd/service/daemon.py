@@ -185,13 +185,13 @@ class Daemon:
         if self.notifications:
             self._notifying.append(Worker("notify", self.notifications.step, self.notifications.finish))
         stopping.callback(self.journal.close)
+        if self.web:
+            self.web.start()
+            stopping.callback(self.web.stop)  # After the lines and the publisher, which must not wait for it.
         self.publisher.start()
         stopping.callback(self.publisher.stop)
         stopping.callback(self._stop_workers)
         self.inbox.post(self._recall_trip)
-        if self.web:
-            self.web.start()
-            stopping.callback(self.web.stop)
 
     def _stop_workers(self) -> None:
         self._notifier.send("STOPPING=1")

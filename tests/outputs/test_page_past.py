@@ -130,7 +130,7 @@ def test_a_snapshot_without_samples_says_so_and_leads_to_one_with_them(browser, 
         expect(page.locator("#about .note")).to_contain_text("were not kept")
         expect(page.locator("#snapshot figcaption")).to_contain_text(["Acceleration spectrum"])
         expect(page.locator("#listen")).to_be_hidden()
-        page.get_by_text(f"Snapshot {NOT_KEPT - 1} has them").click()
+        page.get_by_text(f"The nearest with samples is {NOT_KEPT - 1}").click()
         assert any(ink(page, "waveform"))
         assert page.complaints == []
 

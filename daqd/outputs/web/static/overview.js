@@ -29,7 +29,7 @@ function tile(channel, silence, goodAge) {
     { channel: channel.name },
     element("p", "name", element("b", "", ...wrappable(channel.name)), " ", channel.location),
     element("p", "state", element("b", "", silence ?? channel.headline), health),
-    !stale && channel.bar > 0 && element("div", "bar", bar),
+    (health || tone === "learning") && element("div", "bar", bar),
     element("p", "detail", stale ? channel.last_known : channel.detail),
     element("p", "figures", [levels, (stale || tone === "sensor") && goodAge].filter(Boolean).join(" · ")),
   );

@@ -133,7 +133,7 @@ function waveformCard(snapshot) {
 function showAbout(snapshot, run) {
   const { seq, channel, nearest } = snapshot;
   const withUnit = (value, unit) => (value == null ? null : `${figure(value)} ${unit}`);
-  const kept = nearest != null && link("", snapshotOf(run.name, nearest, channel), `Snapshot ${whole(nearest)} has them`);
+  const kept = nearest != null && link("", snapshotOf(run.name, nearest, channel), `The nearest with samples is ${whole(nearest)}`);
   const figures = terms([
     ["Health", snapshot.health == null ? null : whole(snapshot.health)],
     ["RMS", withUnit(snapshot.rms_g, "g")],
