@@ -1,4 +1,4 @@
-"""The trained models on the CWRU trial set: the first four trials of the diagnosis table.
+"""The trained models on the CWRU trial set: the first five trials of the diagnosis table.
 
 Run alone with `python -m benchmarks.classifiers`, with DAQD_DATA set. `unclear` never counts as right.
 """
@@ -19,7 +19,7 @@ from daqd.recordings.tables import read_rows
 from daqd.training.dataset import load_dataset
 from daqd.training.evaluation import Confusion, cross_validate
 from daqd.training.manifest import read_manifest
-from daqd.training.splits import Split, at_random, shuffled_classes
+from daqd.training.splits import Split, at_random, by_bearing, shuffled_classes
 
 MANIFEST = Path(__file__).with_name("cwru.csv")
 RATE_HZ = 12_000
@@ -33,6 +33,7 @@ def rows(data):
     yield from second_paper(records)
     yield from unseen_load(records, loads)
     yield from unseen_size(records)
+    yield from unseen_bearing(data)
 
 
 def trial_set(data):
@@ -131,10 +132,21 @@ def unseen_size(records):
                     envelope.counts[record.fault, finding.envelope_fault] += 1
         score = together.score()
         trial = f"Fault type on 1 s, each fault size left out: {method} and envelope"
-        target = "at most 10% wrong, aiming at 82% right"
-        yield Row(trial, "SSA 31%; random forest 64%", target, _shares(score), score.wrong <= 0.1)
+        target, met = "82% right, at most 10% wrong", score.right >= 0.82 and score.wrong <= 0.1
+        yield Row(trial, "SSA 31%; random forest 64%", target, _shares(score), met)
         yield Row(f"  {method} alone", "", "", _shares(alone.score()))
     yield Row("  envelope alone (`none` is wrong here)", "", "", _shares(envelope.score()))
+
+
+def unseen_bearing(data):
+    for method in METHODS:
+        dataset = load_dataset(read_manifest(MANIFEST, data), make_recipe(method))
+        score = cross_validate(dataset, by_bearing(dataset.examples), "bearing", PIECE_S).faults.score()
+        if method == METHODS[0]:
+            trial = "Fault type on 1 s, all 61 records, each bearing left out: hhmm alone"
+            yield Row(trial, "", "at most 5% wrong", _shares(score), score.wrong <= 0.05)
+        else:
+            yield Row(f"  {method} alone", "", "", _shares(score))
 
 
 def _shares(score):

@@ -10,13 +10,13 @@ from daqd.diagnosis.evidence import best_by_part
 from daqd.diagnosis.examination import envelopes_for
 from daqd.diagnosis.record import Record, checked_bearing
 from daqd.dsp.envelope import Band, Envelopes, envelopes
-from daqd.dsp.harmonic_score import USUAL_DEFECT_HZ
 from daqd.dsp.spectrum import Spectrum
 from daqd.errors import InputError
 from daqd.signals import Floats
 
 USUAL_DEFECT_ORDER = 6.0
-"""The bands are made for impacts at this order when the bearing is not known."""
+USUAL_DEFECT_HZ = 200.0
+"""What the bands are made for when the bearing, or the speed too, is not known."""
 
 
 @dataclass(frozen=True)

@@ -81,8 +81,10 @@ def diagnose(
     steady = record.at_steady_speed()
     evidence = record.examine(steady, geometry).evidence
     fault, sentence, family = evidence.conclusion()
+    # Faint lines are normal, but not in a signal that is also unlike all that the model has learned.
+    doubted = fault == "none" and family and verdict and verdict.fault == "unclear"
     return Finding(
-        *combine(fault, sentence, verdict),
+        *combine("unclear" if doubted else fault, sentence, verdict),
         record.rms_g,
         envelope_fault=fault,
         model_fault=verdict.fault if verdict else None,

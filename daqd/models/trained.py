@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 from numpy.typing import ArrayLike
 from pydantic import Field, PositiveFloat
@@ -10,8 +11,8 @@ from daqd.arrays import checked_rate, real_array
 from daqd.errors import InputError
 from daqd.models.bank import MIXTURES, Bank
 from daqd.models.classifier import Verdict
-from daqd.models.familiarity import CLOSE, Familiarity
 from daqd.models.hierarchy import Hierarchy
+from daqd.models.novelty import CLOSE, Familiarity
 from daqd.models.pieces import PIECE_S, Condition, Example, Piece, cut, observe, shortest_s
 from daqd.models.recipe import Recipe
 from daqd.models.signatures import Signatures
@@ -20,6 +21,7 @@ from daqd.models.stored import Stored
 UNCLEAR = Condition("unclear")
 MAX_PIECES = 5
 """A longer signal is judged on this many, spread over its length."""
+_CLEARLY_FURTHER = 1.5
 _SAME_RIG = 4.0
 """Other bearings in the same mounting lie within about this many times the reach."""
 
@@ -96,17 +98,31 @@ class Model(Stored):
         return Verdict(fault, severity, votes / len(answers))
 
     def judge(self, piece: Piece) -> Condition:
-        """The recogniser's word holds near its training data. Further out, the rate of impacts leads."""
+        """The recogniser's word holds near its training data. Further out, the rate of impacts leads.
+
+        There, a fault that has a rate of its own is named only if that rate shows, or if the training
+        bearings with other faults are all clearly further away.
+        """
         if not self.familiarity.audible(piece):
             return UNCLEAR
-        named, distance = self.recogniser.name(piece.observations), self.familiarity.distance(piece)
+        named = self.recogniser.name(piece.observations)
+        distance = self.familiarity.distance(piece)
         # A rate in Hz means nothing on another machine, so far out both speeds must be known.
         comparable = (piece.rpm and self.signatures.rpm) or distance <= _SAME_RIG * self.familiarity.reach
-        heard = self.signatures.heard(piece) if distance > CLOSE and comparable else []
+        listened = distance > CLOSE and comparable and piece.harmonic_scores is not None
+        heard = self.signatures.heard(piece) if listened else []
+        if listened and not heard and named.fault in self.signatures.faults:
+            rivals = [k for k, fault in enumerate(self._specimen_faults) if fault != named.fault]
+            if rivals and self.familiarity.distance(piece, rivals) < _CLEARLY_FURTHER * distance:
+                return UNCLEAR
         familiar = self.familiarity.reaches(distance, len(piece.observations))
         if familiar and (not heard or named.fault in heard):
             return named
         return Condition(heard[0]) if len(heard) == 1 else UNCLEAR
+
+    @cached_property
+    def _specimen_faults(self) -> list[str]:
+        return [self.recogniser.name(row[None]).fault for row in self.familiarity.typical_observations()]
 
 
 def check_classes(recipe: Recipe, rate_hz: float, examples: Sequence[Example]) -> None:

@@ -1,4 +1,4 @@
-"""Whether a piece resembles the training data at all. The likeliest class of a stranger means nothing."""
+"""Novelty detection. A classifier names a class for any signal, so a piece must resemble the training data."""
 
 from collections.abc import Sequence
 from itertools import compress
@@ -48,8 +48,14 @@ class Familiarity(Stored):
     def audible(self, piece: Piece) -> bool:
         return self.levels_db[0] - LEVEL_MARGIN_DB <= piece.level_db <= self.levels_db[1] + LEVEL_MARGIN_DB
 
-    def distance(self, piece: Piece) -> float:
-        return _distance(piece, self.whitener, self.centres)
+    def distance(self, piece: Piece, specimens: Sequence[int] | slice = slice(None)) -> float:
+        """To the nearest of all specimens, or of those with the given numbers."""
+        return _distance(piece, self.whitener, self.centres[specimens])
+
+    def typical_observations(self) -> Doubles:
+        """The centre of each specimen, in the recipe's features."""
+        typical: Doubles = self.centres @ np.linalg.inv(self.whitener)
+        return typical
 
     def reaches(self, distance: float, observations: int) -> bool:
         """The median of few observations scatters more, so a short piece gets more room."""
