@@ -1,12 +1,13 @@
-"""Envelope diagnosis with no training: the last four trials of the diagnosis table, and some beside them."""
+"""Envelope diagnosis with no training: its rows of the diagnosis table."""
 
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks import other_rigs
 from benchmarks.lives import LIVES, RUN, opened, settings_for
-from benchmarks.rows import Row
+from benchmarks.rows import Row, listed, outcomes
 from daqd.acquisition.simulated import snapshots
 from daqd.bearings import CATALOGUE, PART_NAMES
 from daqd.config.settings import Settings
@@ -17,6 +18,7 @@ from daqd.dsp.spectrum import spectrum
 from daqd.monitor.monitor import Monitor
 from daqd.recordings.reader import read_recording
 from daqd.recordings.tables import read_rows
+from tests.impacts import swept
 
 MANIFEST = Path(__file__).with_name("cwru.csv")
 HARBIN = {
@@ -35,24 +37,33 @@ def rows(data):
     published = "best open tool ranks 40 first, flags 3 of 4 healthy"
     target = "at most 1 wrong, aiming at 42 named"
     yield Row(
-        "Envelope alone, the 44 clear CWRU records", published, target, _listed(clear), clear["wrong"] <= 1
+        "Envelope alone, the 44 clear CWRU records",
+        published,
+        target,
+        listed(clear),
+        clear["wrong"] + clear["none"] <= 1,
     )
     trial = "Envelope alone, the other 16"
-    yield Row(trial, "no clear diagnosis", "at most 3 wrong", _listed(others), others["wrong"] <= 3)
+    target, met = "at most 3 wrong and 8 `none`", others["wrong"] <= 3 and others["none"] <= 8
+    yield Row(trial, "no clear diagnosis", target, listed(others), met)
     yield Row(
-        "  all 60, speed stated 4% high", "", "", _listed(sum(cwru_outcomes(data, 1.04).values(), Counter()))
+        "  all 60, speed stated 4% high",
+        "",
+        "",
+        listed(sum(cwru_outcomes(data, speed_factor=1.04).values(), Counter())),
     )
 
+    yield from other_rigs.rows(data)
+    yield from sweep_rows(data, clear["right"])
+
     healthy = {
-        "CWRU 97": Counter(answer for _, answer in cwru_answers(data, "")),
-        "Harbin, three records": Counter(harbin[name] for name, fault in HARBIN.items() if fault == "none"),
         "IMS channels 2-4 before 500, in a run": Counter(f for fs in ims[:500] for f in fs[1:] if f),
         "simulated 6307, shaft harmonics x 10, speed 3% wrong": simulated_answers("none", 10, (-3, 3)),
     }
     named = sum(answers[part] for answers in healthy.values() for part in PART_NAMES)
-    yield Row("Healthy", "", "no fault named", f"{named} named", named == 0)
+    yield Row("Healthy, further trials", "", "no fault named", f"{named} named", named == 0)
     for name, answers in healthy.items():
-        yield Row(f"  {name}", "", "", _listed(answers))
+        yield Row(f"  {name}", "", "", listed(answers))
 
     right = sum(harbin[name] == fault for name, fault in HARBIN.items() if fault != "none")
     yield Row("Harbin's two faults", "", "both named", f"{right} named", right == 2)
@@ -65,32 +76,35 @@ def rows(data):
     for part in PART_NAMES:
         answers = simulated_answers(part, 1, (-0.4, 3))
         trial = f"Simulated 6307, weak {part} fault, 0.8 s and 60 s"
-        yield Row(trial, "", "all named", _listed(answers), set(answers) == {part})
+        yield Row(trial, "", "all named", listed(answers), set(answers) == {part})
     counts = noise_alarms(20_000)
     measured = f"{counts['family']} families, {counts['shaft']} shafts"
     yield Row(f"Gaussian noise, {counts['records']:,} records of 0.1 to 60 s", "", "", measured)
 
 
-def cwru_answers(data, clear, speed_factor=1):
+def sweep_rows(data, unwarped):
+    for sweep, tachometer, allowed in (0.4, True, 2), (0.1, False, 4):
+        counts = cwru_outcomes(data, sweep=sweep, tachometer=tachometer, grades=["yes"])["yes"]
+        trial = f"The 44 clear records, {sweep:.0%} sweep {'with' if tachometer else 'without'} a tachometer"
+        met = counts["right"] >= unwarped - allowed and not counts["wrong"]
+        yield Row(trial, "", f"at most {allowed} fewer named, none wrongly", listed(counts), met)
+
+
+def cwru_answers(data, clear, speed_factor=1, sweep=0, tachometer=False):
     """Answers for the records with this grade, as (truth, answer)."""
     for row in read_rows(MANIFEST, ["file"]):
         cells = row.cells
         if cells["clear"] == clear:
             record = read_recording(data / cells["file"], float(cells["rate_hz"]), cells["channel"])
-            finding = diagnose(record.samples, record.rate_hz, float(cells["rpm"]) * speed_factor, "6205")
-            yield cells["fault"], finding.fault
+            signal, rpm, times_s = record.samples[0], float(cells["rpm"]), None
+            if sweep:
+                signal, times_s = swept(signal, record.rate_hz, sweep, rpm / 60)
+            speed = {"pulse_times_s": times_s} if tachometer else {"rpm": rpm * speed_factor}
+            yield cells["fault"], diagnose(signal, record.rate_hz, bearing="6205", **speed).fault
 
 
-def cwru_outcomes(data, speed_factor=1):
-    """By grade. Calling a damaged bearing sound counts as wrong."""
-
-    def outcome(truth, answer):
-        return "right" if answer == truth else "unclear" if answer == "unclear" else "wrong"
-
-    return {
-        clear: Counter(outcome(*pair) for pair in cwru_answers(data, clear, speed_factor))
-        for clear in ("yes", "no")
-    }
+def cwru_outcomes(data, grades=("yes", "no"), **changes):
+    return {grade: outcomes(cwru_answers(data, grade, **changes)) for grade in grades}
 
 
 def harbin_answers(data):
@@ -136,7 +150,3 @@ def noise_alarms(records):
         counts["family"] += bool(evidence.families)
         counts["shaft"] += bool(find_shaft([transform], 0.3 * shaft_hz, 1.5 * shaft_hz))
     return counts
-
-
-def _listed(counts):
-    return ", ".join(f"{count:,} {name}" for name, count in counts.most_common())

@@ -27,8 +27,6 @@ if TYPE_CHECKING:
     from daqd.diagnosis.finding import Finding
     from daqd.dsp.segment_selection import Stretch
 
-MOST_IN_REPORT = 48
-
 
 def diagnose(
     files: Annotated[list[Path], Argument(metavar="FILE...", help="Recordings of acceleration.")],
@@ -57,56 +55,56 @@ def diagnose(
       daqd diagnose *.tdms --rpm 3000 --bearing 8,13.494,58.5,0 --report bearings.html
     """
     from daqd.diagnosis import finding as diagnosis
+    from daqd.recordings.catalogue import resolved_bearing
     from daqd.service.diagnosis_input import InputOptions, read_signals
 
-    options = InputOptions(rate, channels, unit, rpm, tach, pulses)
+    options, bearing = (
+        InputOptions(rate, channels, unit, rpm, tach, pulses),
+        bearing and resolved_bearing(bearing),
+    )
     geometry = diagnosis.checked_machine(rpm, bearing, has_model=model is not None, has_speed=True)
     check_report(report, *files)
-    classifier = None
+    classifier = document = None
     if model:
         from daqd.training.modelfile import load_model
 
         classifier = load_model(model)
+    if report:
+        from daqd.outputs.report.recordings import DiagnosisReport
 
-    examined: list[Any] = []
-    failed = False
+        document = DiagnosisReport(
+            {"rpm": rpm, "tach": tach, "bearing": bearing, "model": model and str(model)}
+        )
+
+    failures: list[str] = []
+
+    def fail(message: str) -> None:
+        _tell(message)
+        failures.append(message)
+
     for path in files:
         try:
             signals = read_signals(path, options, geometry is not None, _tell)
         except InputError as error:
-            _tell(str(error))
-            failed = True
+            fail(str(error))
             continue
         for signal in signals:
-            channel, stretch, rate_hz = signal.channel, signal.stretch, signal.rate_hz
+            record = (signal.stretch.samples, signal.rate_hz, signal.rpm, geometry)
+            tachometer: dict[str, Any] = {"pulse_times_s": signal.pulse_times_s, "pulses": signal.pulses}
             try:
-                finding = diagnosis.diagnose(
-                    stretch.samples,
-                    rate_hz,
-                    signal.rpm,
-                    geometry,
-                    classifier,
-                    pulse_times_s=signal.pulse_times_s,
-                    pulses=signal.pulses,
-                )
+                finding = diagnosis.diagnose(*record, classifier, **tachometer)
             except InputError as error:
-                _tell(f"{path}, {channel}: {error}")
-                failed = True
+                fail(f"{path}, {signal.channel}: {error}")
                 continue
-            fields = _fields(path, channel, stretch, rate_hz, finding)
+            fields = _fields(path, signal.channel, signal.stretch, signal.rate_hz, finding)
             print(json.dumps(fields) if as_json else _text(fields, signal.rpm), flush=True)
-            if report and len(examined) < MOST_IN_REPORT:
-                examined.append((str(path), channel, stretch.samples, rate_hz, finding))
-            elif report:
-                _tell(f"{path}, {channel}: left out of the report, which holds {MOST_IN_REPORT} signals")
+            if document:
+                document.add(str(path), signal.channel, finding, *record, **tachometer)
 
-    if report and examined:
-        from daqd.outputs.report.recordings import Examined, write_diagnosis_report
-
-        settings = {"rpm": rpm, "bearing": bearing, "model": model and str(model)}
-        write_diagnosis_report(report, [Examined(*each) for each in examined], settings, features)
+    if report and document:
+        document.write(report, failures, features)
         _tell(f"wrote {report}")
-    if failed:
+    if failures:
         raise Exit(InputError.exit_code)
 
 
@@ -128,6 +126,8 @@ def _fields(
         "envelope_fault": finding.envelope_fault,
         "model_fault": finding.model_fault,
         "rpm": finding.rpm and round(finding.rpm, 1),
+        "speed_variation": round(finding.speed_variation, 4),
+        "observation": finding.observation,
         "rate_hz": rate_hz,
         "start_s": stretch.first / rate_hz,
         "duration_s": len(stretch.samples) / rate_hz,
@@ -135,6 +135,7 @@ def _fields(
         and {
             "part": family.part,
             "hz": round(family.hz, 2),
+            "order": finding.rpm and round(60 * family.hz / finding.rpm, 3),
             "expected_hz": round(family.expected_hz, 2),
             "harmonics": family.harmonics,
             "sidebands": family.sidebands,
@@ -153,5 +154,7 @@ def _text(fields: dict[str, Any], rpm: float | None) -> str:
         facts += f"; the shaft turns at {fields['rpm']:.0f} rpm"
     elif fields["envelope_fault"]:
         facts += f"; the shaft does not show, so about {rpm:g} rpm is taken on trust"
+    if fields["speed_variation"]:
+        facts += f"; the speed varies by {fields['speed_variation']:.1%}, which order tracking removed"
     head = f"{fields['file']}, {fields['channel']}: {fields['fault']}{severity}"
-    return f"{head}\n  {fields['evidence']}\n  {facts}."
+    return "\n  ".join(filter(None, [head, fields["evidence"], fields["observation"], f"{facts}."]))

@@ -55,7 +55,11 @@ Baseline = Annotated[
 ]
 Bearing = Annotated[
     str | None,
-    Option("--bearing", metavar="B", help="A catalogue name, or count,element_mm,pitch_mm,angle_deg."),
+    Option(
+        "--bearing",
+        metavar="B",
+        help="A name, count,element_mm,pitch_mm,angle_deg, outer=3.585,inner=5.415, or FILE.csv:NAME.",
+    ),
 ]
 Model = Annotated[Path | None, Option("--model", metavar="MODEL", help="A model from `daqd train`.")]
 Report = Annotated[Path | None, Option("--report", metavar="FILE", help="Also write an HTML report.")]

@@ -18,7 +18,7 @@ class MachineSettings(Section):
     load_tolerance: PositiveFloat | None = None
     """How far the load may wander within an operating point; null for 5% of the largest load."""
     bearing: str | None = "6307"
-    """A catalogue name, or `count,element_mm,pitch_mm,angle_deg`."""
+    """A name, `count,element_mm,pitch_mm,angle_deg`, `outer=3.585,inner=5.415`, or `FILE.csv:NAME`."""
     stopped_g: float = Field(default=0.025, ge=0)
     """An RMS below this on every channel, with no resonance in the spectrum, is a standing machine."""
     velocity_low_hz: float = Field(default=10.0, ge=2, le=10)

@@ -17,7 +17,7 @@ from daqd.config.ni import PAPER_CHANNELS
 from daqd.config.places import ARCHIVE_FOLDER, JOURNAL_FILE, STAND_INS, state_folder
 from daqd.config.settings import Settings
 from daqd.config.trip import ChannelTripSettings, TripSettings
-from daqd.errors import ConfigError
+from daqd.errors import ConfigError, InputError
 
 _DEFAULTS = {"channels": [channel.model_dump(exclude_unset=True) for channel in PAPER_CHANNELS]}
 _PLAINER = {
@@ -89,7 +89,7 @@ def _kept_apart(settings: Settings, document: Document) -> Settings:
 
 def _validated(document: Document) -> Settings:
     """Notes each problem, then leaves the bad values out so that the rest can be checked as a whole."""
-    values = copy.deepcopy(document.values)
+    values = _with_catalogue_bearings(copy.deepcopy(document.values), (), document)
     first_round = True
     while True:
         try:
@@ -105,6 +105,23 @@ def _validated(document: Document) -> Settings:
         for key, problem in conflicts(settings):
             document.complain(key, problem)
     return settings
+
+
+def _with_catalogue_bearings(value: Any, key: Key, document: Document) -> Any:
+    """Each `FILE:NAME` among the bearings is replaced by its figures."""
+    if isinstance(value, dict):
+        return {name: _with_catalogue_bearings(item, (*key, name), document) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_with_catalogue_bearings(item, (*key, at), document) for at, item in enumerate(value)]
+    if not (isinstance(value, str) and ":" in value and "bearing" in key[-2:]):
+        return value
+    from daqd.recordings.catalogue import resolved_bearing
+
+    try:
+        return resolved_bearing(value, lambda path: document.anchored(key, path))
+    except InputError as error:
+        document.complain(key, str(error))
+        document.raise_problems()
 
 
 def _without(values: dict[str, Any], keys: list[Key]) -> dict[str, Any]:

@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 from daqd.bearings import PART_NAMES, Bearing
 from daqd.diagnosis.evidence import HarmonicFamily
 from daqd.diagnosis.record import Record, checked_bearing, checked_rpm
-from daqd.dsp.envelope import Band
 from daqd.errors import InputError
 from daqd.models.classifier import Classifier, Verdict
 
@@ -46,10 +45,6 @@ class Finding:
     """The range of the speed that order tracking removed, as a share of its mean."""
     observation: str | None = None
     """A strong vibration of the shaft, which is no fault of the bearing."""
-
-    @property
-    def band(self) -> Band | None:
-        return self.family.band if self.family else None
 
 
 def diagnose(

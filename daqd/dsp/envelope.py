@@ -71,12 +71,6 @@ def envelopes(spectrum: Spectrum, defect_hz: float, top_hz: float, band: Band | 
     return Envelopes(bands, power, step_hz, averages, kurtosis)
 
 
-def envelope_spectrum(spectrum: Spectrum, band: Band) -> tuple[Doubles, Samples]:
-    """Frequencies in Hz and the depth at each, for one band."""
-    power = envelopes(spectrum, 200, band.high_hz - band.low_hz, band).power[int(band.whitened)]
-    return np.arange(len(power), dtype=np.float64) * spectrum.step_hz, np.sqrt(power)
-
-
 @lru_cache(maxsize=64)
 def _edges(count: int, least: int) -> NDArray[np.intp]:
     """Overlapping quarters of the spectrum, and below them wider-spaced bands for low resonances."""

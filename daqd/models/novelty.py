@@ -1,4 +1,4 @@
-"""Novelty detection. A classifier names a class for any signal, so a piece must resemble the training data."""
+"""Novelty detection. A classifier gives any signal a class, so the signal must resemble the training data."""
 
 from collections.abc import Sequence
 from itertools import compress

@@ -4,11 +4,17 @@ import sys
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
+from daqd.bearings import parse_bearing
+from daqd.cli.main import app
+from daqd.config.loading import load_settings
+from daqd.errors import ConfigError
+from daqd.outputs.report import recordings
 from daqd.training.manifest import Record
 from daqd.training.modelfile import save_model
 from daqd.training.train import train
-from tests.impacts import damaged
+from tests.impacts import ORDERS_6205, damaged
 
 MACHINE = ("--rate", "25600", "--rpm", "1750", "--bearing", "6205")
 
@@ -76,3 +82,38 @@ def test_a_model_adds_the_severity_and_works_without_a_bearing(diagnose, tmp_pat
             diagnose("rig.npy", *options, "--channels", "1", "--model", "rig.model", "--json").stdout
         )
         assert (found["fault"], found["severity"], found["envelope_fault"]) == ("inner", "deep", envelope)
+
+
+def test_the_report_tells_of_a_late_fault_and_of_unreadable_files(tmp_path, monkeypatch):
+    monkeypatch.setattr(recordings, "MOST_PLOTTED", 2)
+    monkeypatch.chdir(tmp_path)
+    np.save("many.npy", np.column_stack([*(damaged("none", seed=n) for n in range(3)), damaged("outer")]))
+    done = CliRunner().invoke(app, ["diagnose", "many.npy", "lost.csv", *MACHINE, "--report", "r.html"])
+    text = (tmp_path / "r.html").read_text()
+    assert done.exit_code == 65
+    assert "An outer race fault shows in many.npy (ch4)" in text
+    assert "1 recording could not be examined" in text and "lost.csv: No such file" in text
+    assert text.count("<picture>") == 2 and "<picture>" in text.partition("4. ch4 of many.npy")[2]
+
+
+CATALOGUE = """Our bearings
+
+Name;Count;Element mm;Pitch mm;Outer;Inner;Rotating
+Test-1;9;7,940;39,04;;;
+hub;;;;3,585;5,415;outer
+odd;9;;;;;
+"""
+
+
+def test_a_bearing_from_the_users_own_catalogue(tmp_path, monkeypatch):
+    (tmp_path / "mine.csv").write_text(CATALOGUE)
+    (tmp_path / "config.yaml").write_text("machine:\n  bearing: mine.csv:hub\n")
+    hub = parse_bearing(load_settings(tmp_path / "config.yaml").machine.bearing)
+    assert hub.orders.cage == pytest.approx(1 - ORDERS_6205["cage"], rel=1e-3)
+    monkeypatch.chdir(tmp_path)
+    for name, cause in ("odd", "line 6: it needs either"), ("6309", "no bearing '6309'; it has Test-1, hub"):
+        with pytest.raises(ConfigError, match=cause):
+            load_settings(overrides=[f"machine.bearing=mine.csv:{name}"])
+    np.save("rig.npy", damaged("inner"))
+    done = CliRunner().invoke(app, ["diagnose", "rig.npy", *MACHINE[:-1], "mine.csv:TEST 1"])
+    assert done.stdout.startswith("rig.npy, ch1: inner")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks import envelope
+from benchmarks import envelope, other_rigs
 from daqd.bearings import PART_NAMES
 
 
@@ -10,9 +10,14 @@ def test_cwru(data):
     outcomes = envelope.cwru_outcomes(data)
     assert outcomes["yes"].total() == 44
     assert outcomes["yes"]["right"] >= 42
-    assert outcomes["yes"]["wrong"] <= 1
+    assert outcomes["yes"]["wrong"] + outcomes["yes"]["none"] <= 1
     assert outcomes["no"]["wrong"] <= 3
-    assert list(envelope.cwru_answers(data, "")) == [("none", "none")]
+    assert outcomes["no"]["none"] <= 8
+    assert [row.trial for row in envelope.sweep_rows(data, outcomes["yes"]["right"]) if not row.met] == []
+
+
+def test_other_rigs_and_healthy_records(data):
+    assert [row for row in other_rigs.rows(data) if not row.met] == []
 
 
 def test_harbin(data):

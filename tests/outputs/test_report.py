@@ -9,7 +9,7 @@ import pytest
 from daqd.diagnosis.finding import diagnose
 from daqd.errors import InputError
 from daqd.outcome import RunKey
-from daqd.outputs.report.recordings import Examined, write_diagnosis_report
+from daqd.outputs.report.recordings import DiagnosisReport
 from daqd.outputs.report.run import write_run_report
 from daqd.storage.journal import Journal
 from daqd.storage.run import Run
@@ -74,20 +74,22 @@ def test_an_empty_run_and_a_bad_path(tmp_path):
             write_run_report(path, empty, life.waveform)
 
 
-def examined(file, signal):
-    return Examined(file, "ch1", signal, 25_600, diagnose(signal, 25_600, 3000, "6307"))
+def write_diagnoses(path, signals, settings, features=False):
+    report = DiagnosisReport(settings)
+    for file, signal in signals.items():
+        report.add(file, "ch1", diagnose(signal, 25_600, 3000, "6307"), signal, 25_600, 3000, "6307")
+    report.write(path, features=features)
 
 
 def test_one_recording_opens_with_its_evidence(life, tmp_path):
-    worn = examined("worn.wav", life.snapshots[-1].samples[0])
-    write_diagnosis_report(tmp_path / "r.html", [worn], {"rpm": 3000, "bearing": "6307"})
+    write_diagnoses(tmp_path / "r.html", {"worn.wav": life.snapshots[-1].samples[0]}, {"rpm": 3000})
     assert text_of(tmp_path / "r.html").startswith("An outer race fault shows in worn.wav (ch1): impacts")
 
 
 def test_several_recordings_with_awkward_names_and_signals(life, tmp_path):
     name = "<img src=x> $a_b_c$ 轴承.csv"
-    recordings = [examined("flat.csv", np.zeros(4096)), examined(name, life.snapshots[-1].samples[0])]
-    write_diagnosis_report(tmp_path / "r.html", recordings, {"model": MARKUP}, features=True)
+    signals = {"flat.csv": np.zeros(4096), name: life.snapshots[-1].samples[0]}
+    write_diagnoses(tmp_path / "r.html", signals, {"model": MARKUP}, features=True)
     text = text_of(tmp_path / "r.html")
     assert text.startswith(f"An outer race fault shows in {name} (ch1); the evidence is unclear in flat")
     assert MARKUP in text and "Choosing singular features" in text
