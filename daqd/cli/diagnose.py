@@ -155,6 +155,6 @@ def _text(fields: dict[str, Any], rpm: float | None) -> str:
     elif fields["envelope_fault"]:
         facts += f"; the shaft does not show, so about {rpm:g} rpm is taken on trust"
     if fields["speed_variation"]:
-        facts += f"; the speed varies by {fields['speed_variation']:.1%}, which order tracking removed"
+        facts += f"; order tracking removed a wander of {fields['speed_variation']:.1%}"
     head = f"{fields['file']}, {fields['channel']}: {fields['fault']}{severity}"
     return "\n  ".join(filter(None, [head, fields["evidence"], fields["observation"], f"{facts}."]))

@@ -152,7 +152,7 @@ def _is_lookalike(family: HarmonicFamily, found: Envelopes, speed_hz: float) -> 
         return False
     # A ball's spin does lie at half its rate of impacts, but then the cage's sidebands show too.
     spin = family.part == "ball" and family.sidebands >= 2
-    overtone = not spin and is_overtone(family.hz, family.depth, power, step_hz)
+    overtone = not spin and is_overtone(family.hz, family.depth, power, step_hz, family.harmonics)
     return overtone or is_mirrored(family.hz, power, step_hz, speed_hz)
 
 

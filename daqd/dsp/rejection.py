@@ -36,10 +36,10 @@ def is_mirrored(hz: float, power: Floats, step_hz: float, shaft_hz: float) -> bo
     return False
 
 
-def is_overtone(hz: float, depth: float, power: Floats, step_hz: float) -> bool:
+def is_overtone(hz: float, depth: float, power: Floats, step_hz: float, harmonics: int = 3) -> bool:
     """Whether a family is every second or third line of a slower one, in this envelope spectrum."""
     return any(
-        all(power_at(hz * (h + 1 / every), power, step_hz) > depth**2 / 2 for h in (0, 1, 2))
+        all(power_at(hz * (h + 1 / every), power, step_hz) > depth**2 / 2 for h in range(min(harmonics, 3)))
         for every in (2, 3)
     )
 
