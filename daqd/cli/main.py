@@ -1,5 +1,6 @@
 """The entry point: the list of commands, and how errors reach the user."""
 
+import io
 import os
 import sys
 from typing import Annotated
@@ -95,6 +96,8 @@ def _options(
 def main() -> None:
     # The matrices are tiny: a pool of BLAS threads would only spin, and take a core from the reader.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows cannot take every letter of a name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="daqd")
     except DaqdError as error:

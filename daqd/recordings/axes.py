@@ -46,6 +46,7 @@ def find_axes(columns: Sequence[Column], units: Sequence[str], signals: Collecti
     seconds = _time_of_day(columns)
     if seconds is not None:
         rate = _even_rate(seconds, "the clock in columns 1 to 4")
+        rate = rate if rate and rate.value < 1_000_000 else None  # Else its fractions are no microseconds.
         axes = {n: Axis(n, "time", "its values", rate, time_of_day_s=float(seconds[0])) for n in range(4)}
     for number, column in enumerate(columns):
         if number not in axes and (axis := _axis(number, column, units[number], number in signals)):
@@ -153,7 +154,8 @@ def _time_of_day(columns: Sequence[Column]) -> Numbers | None:
     hour, minute, second, fraction = (np.asarray(head, np.float64) for head in heads)
     if hour[-1] - hour[0] not in (0, 1, -23) or _oscillates(fraction) or not _rises(fraction):
         return None
-    return hour * 3600 + minute * 60 + second + fraction * 1e-6
+    unit = parse_unit(columns[3].title)
+    return hour * 3600 + minute * 60 + second + fraction * (unit.size if unit else 1e-6)
 
 
 def _even_rate(seconds: Numbers, source: str, assumption: str = "") -> Fact | None:

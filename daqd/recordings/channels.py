@@ -20,8 +20,11 @@ _OTHER_VIBRATION = ("velocity", "displacement", "pressure", "strain")
 def names_of(columns: Sequence[Column]) -> list[str]:
     """A valid name for each column, no two alike."""
     names: dict[str, str] = {}
+    titles = {column.title.lower() for column in columns}
     for number, column in enumerate(columns, 1):
-        name = plain_name(split_title(column.title)[0], f"ch{number}")
+        name = plain_name(
+            split_title(column.title)[0], f"column{number}" if f"ch{number}" in titles else f"ch{number}"
+        )
         while name.lower() in names:
             name = f"{name[-56:].lstrip('_.-')}_{number}"
         names[name.lower()] = name

@@ -25,11 +25,11 @@ _KEYS = {
     r"|采样率|采样频率",
     "bare rate": r"sr|(?:data |output data )?rate",
     "step": r"dt|delta ?[tx]|sampl\w* ?(?:interval|period|time|step)|t(?:ime)? ?(?:step|interval|incr\w*)"
-    r"|time ?resolution|x ?(?:incr\w*|delta|step)|abtastintervall|采样间隔",
+    r"|(?:time|h) ?resolution|x ?(?:incr\w*|delta|step)|abtastintervall|采样间隔",
     "bare step": r"ts|interval|increment|period",
     "rpm": r"rpm|(?:shaft|motor|rotor|spindle|running|rotat\w*) ?(?:speed|rate|freq\w*)|drehzahl|转速",
     "bare rpm": r"speed",
-    "unit": r"units?(?: ?(?:string|label|name|description))?|einheit|单位",
+    "unit": r"[vh]?units?(?: ?(?:string|label|name|description))?|einheit|单位",
     "sensitivity": r"sensitivity|empfindlichkeit|灵敏度",
     "bare scale": r"(?:scal\w* ?)?factor|scale",
     "bare start": r"(?:start|trigger|record\w*)(?: ?(?:date|time|at|on))*|t0|date(?: ?/? ?time)?|time ?stamp",
@@ -43,7 +43,7 @@ _KEY = re.compile(
     r"(?P<gap>[\s:=,;|\"]*)"
 )
 _NUMBER = re.compile(
-    r"\+?(\d{1,3}(?:[ ']\d{3})+(?![\d.,])|\d{1,3}(?:,\d{3})+\.\d+|\d*[.,]?\d+)(e[-+]?\d{1,3})?\.?(?![\d:])"
+    r"\+?(\d{1,3}(?:[ ']\d{3})+(?![\d.,])|\d{1,3}(?:,\d{3})+\.\d+|\d*[.,]?\d+)([eE][-+]?\d{1,3})?\.?(?![\d:])"
     r"[\s,;|\"]*[(\[]?([^\s\d,;|\"\]][^\s,;|\"\]]*)?"
 )
 _OTHER_SUBJECT = re.compile(r"\b(?:max|min|rated|limit|tach|temp|load|force|torque|display|cage)")
@@ -70,7 +70,7 @@ def facts_in(line: str, source: str) -> list[Fact]:
         if key == "unit":
             found += _unit(subject, re.split(r"[\t;,|\"]|\s+\w+\s*[:=]", value)[0].strip(), source)
         elif key == "bare start":
-            found += [Fact("start", time, source)] if (time := certain_time(value)) else []
+            found += [Fact("start", time, source)] if ":" in value and (time := certain_time(value)) else []
         elif number := _NUMBER.match(value):
             found += _measure(key, match[0], number, match["unit"] or match["word"] or "", source)
     return found

@@ -123,7 +123,12 @@ def _units_in_titles(columns: Sequence[Column]) -> list[str]:
     """Beside `Acc (H)`, the V of `Acc (V)` is a direction, and beside `ch_b` the g of `ch_g` is a letter."""
     units = [split_title(column.title)[1] if column.title else "" for column in columns]
     unitless = [column.title for column, unit in zip(columns, units, strict=True) if not unit]
+    in_brackets = any(kind_of(unit) not in (None, "time") for unit in units)
     for number, unit in enumerate(units):
+        # Where other titles end in a unit, so does this one, even if daqd does not know it.
+        other = not unit and re.search(r"[(\[]([^\s()\[\]]{2,12})[)\]]$", columns[number].title)
+        if other and (in_brackets or re.search(r"[/%°^]", other[1])):
+            units[number] = other[1]
         if len(unit) == 1 and unitless:
             before, _, after = columns[number].title.rpartition(unit)
             sibling = re.compile(f"{re.escape(before)}[A-Za-z]{re.escape(after)}")

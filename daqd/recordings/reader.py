@@ -317,6 +317,11 @@ class WaveformFile:
                 by_note[f"scored as vibration, although it is {column.kind} by {column.kind_source}"].append(
                     number
                 )
+            head = column.column.head
+            if head is not None and len(head) > 100 and 0 <= head.min() < head.mean() / 20:
+                by_note[
+                    "its values are never negative, which suits a spectrum or a level, not a waveform"
+                ].append(number)
             if calibration.note:
                 by_note[calibration.note].append(number)
         for note, numbers in by_note.items():

@@ -101,6 +101,9 @@ _RESPELLINGS = [
     (r"(?:°|º|\ufffd|deg(?:rees?)?[. ]*)([cf])$", r"deg\1"),
     (r"^(?:1|u|r)/min$|^min\^?-1$", "rpm"),
     (r"[\s_]per[\s_]", "/"),
+    (r"^milli[- ]", "milli"),
+    (r"/s 2$", "/s2"),
+    ("\u03b5", "e"),
     # U+FFFD is what is left of a "²" that some program could not decode.
     (
         rf"\b{_LENGTH}(?:\s*/\s*|_|p|per|)s(?:ec)?(?:\^|\*\*|_)?[2\ufffd]_?(?!\d)|\b{_LENGTH}/ss\b",

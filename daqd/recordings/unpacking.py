@@ -84,7 +84,7 @@ def out_of_archive(path: Path, scratch: Scratch) -> Path:
     member = inside[0].getinfo(inside[1])
     if member.flag_bits & 1:
         raise InputError("the zip archive has a password. Unpack it first")
-    check_unpacked_size(member.file_size, member.compress_size)
+    _check_size(member.file_size, member.compress_size)
     try:
         with inside[0].open(member) as packed:
             return _copied(packed, member.compress_size, scratch, [])
@@ -105,19 +105,24 @@ def _copied(packed: IO[bytes], packed_size: int, scratch: Scratch, notes: list[s
         try:
             while data := packed.read1(1 << 20):  # type: ignore[attr-defined]
                 file.write(data)
-                check_unpacked_size(file.tell(), packed_size)
+                _check_size(file.tell(), packed_size)
         except EOFError:
             notes.append("The compressed file is cut short; what is there was read.")
     return copy
 
 
-def check_unpacked_size(size: int, packed_size: int) -> None:
-    if size > LARGEST_UNPACKED_GB * 1e9:
-        raise InputError(f"it unpacks to more than the limit of {LARGEST_UNPACKED_GB} GB. Unpack it first")
+def check_shrinkage(size: int, packed_size: int) -> None:
     if size > max(SMALL_BYTES, MOST_SHRINKAGE * packed_size):
         raise InputError(
-            f"it unpacks to more than the limit of {MOST_SHRINKAGE} times its size. Unpack it first"
+            f"it unpacks to more than the limit of {MOST_SHRINKAGE} times its size, as no vibration does. "
+            "Store it without compression"
         )
+
+
+def _check_size(size: int, packed_size: int) -> None:
+    check_shrinkage(size, packed_size)
+    if size > LARGEST_UNPACKED_GB * 1e9:
+        raise InputError(f"it unpacks to more than the limit of {LARGEST_UNPACKED_GB} GB. Unpack it first")
 
 
 def _in_archive(path: Path) -> tuple[ZipFile, str] | None:

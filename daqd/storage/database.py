@@ -3,6 +3,7 @@
 import os
 import shutil
 import sqlite3
+import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -110,7 +111,8 @@ def open_to_read(path: Path) -> sqlite3.Connection:
     except sqlite3.OperationalError:
         # SQLite could not make the shared index of its log, so no writer is at work: do without locks.
         has_log = Path(f"{path}-wal").exists()
-        return _open_read_only(path, "&vfs=unix-none" if has_log else "&immutable=1")
+        without_locks = "win32-none" if sys.platform == "win32" else "unix-none"
+        return _open_read_only(path, f"&vfs={without_locks}" if has_log else "&immutable=1")
 
 
 def open_beside_writer(path: Path) -> sqlite3.Connection:

@@ -19,8 +19,14 @@ def has_room(folder: Path, size: int) -> bool:
 
 
 def sync(path: Path) -> None:
-    """Wait until a file's content, or a folder's list of names, is on the disk."""
-    descriptor = os.open(path, os.O_RDONLY)
+    """Wait until a file's content, or a folder's list of names, is on the disk.
+
+    Windows cannot open a folder, and flushes a file only if it is open for writing.
+    """
+    opens_folders = hasattr(os, "O_DIRECTORY")
+    if not opens_folders and path.is_dir():
+        return
+    descriptor = os.open(path, os.O_RDONLY if opens_folders else os.O_RDWR)
     try:
         os.fsync(descriptor)
     finally:

@@ -70,6 +70,13 @@ STATING_ALL = {
     "the rate in a column": "a (g),b (g),sample_rate\n" + rows(A, B, "12800"),
     "remarks beside the samples": beside(["Interval,78.125 us", "Y Units,m/s2"], rows(A * G, B * G)),
     "values under their keys": "SampleRate,Channels\n12800,2\na (g),b (g)\n" + rows(A, B),
+    "titles with spaces": "Time [s] Acc X [m/s^2] Acc Y [g]\n" + rows(T, A * G, B, mark=" "),
+    "comments with semicolons": ";SampleRate, 12800,Hz\n;Headers, time,x_g,y_g\n" + rows(T, A, B),
+    "labels before the samples": '"TraceName","a","b"\n"VUnit","m/s2","g"\n'
+    + '"HResolution",7.8125E-05,7.8125E-05\n'
+    + '"HUnit","s","s"\n"Time",10:00:00.00,10:00:00.00\n'
+    + rows("", A * G, B),
+    "a clock in four columns": "h,m,s,ms,x (g),y (milli-g)\n" + rows("10", "5", "0", T * 1e3, A, B * 1e3),
     "an empty time": "t (s),a (g),b (g)\n" + rows(["" if n == 9 else t for n, t in enumerate(T)], A, B),
     "totals with no label": "t (s),a (g),b (g)\n" + rows(T, A, B) + ",3.5,-2.25\n",
 }
@@ -185,6 +192,15 @@ def test_two_statements_that_disagree_are_named_and_the_user_decides(read, conte
 def test_a_spectrum_is_refused(read, header):
     with pytest.raises(InputError, match="spectrum"):
         read(header + rows(N * 2.5, abs(A)), rate_hz=1e4)
+
+
+def test_a_spectrum_without_titles_is_at_least_noted(read):
+    assert "suits a spectrum" in read(rows(N * 2.5, abs(A)), rate_hz=1e4).notes[0]
+
+
+def test_a_unit_that_is_not_known_is_not_taken_for_g(read):
+    recording = read("t (s),a (g),ram (kips),air (%RH)\n" + rows(T, A, B, B))
+    assert (recording.channels, "3 (ram_kips) is in kips" in recording.notes[0]) == (("a",), True)
 
 
 def test_other_quantities_are_scored_only_by_the_users_word(read):

@@ -1,11 +1,17 @@
 """Small files that would take gigabytes are refused, with the limit, before they take much."""
 
+import gzip
 import struct
 import tracemalloc
 import zlib
+from zipfile import ZIP_DEFLATED, ZipFile
 
+import h5py
 import numpy as np
+import openpyxl
+import pandas as pd
 import pytest
+import soundfile
 from scipy.io import savemat
 
 from daqd.errors import InputError
@@ -84,3 +90,42 @@ def test_the_variables_of_a_matlab_file_count_together(tmp_path, monkeypatch, co
     assert read_recording(path, 1000, "c").samples.shape == (1, 200_000)
     monkeypatch.setattr("daqd.recordings.formats.matlab_size.LARGEST_LOADED_MB", 4.7)
     assert_refused(read_recording, path, "unpacks to more than")
+
+
+def test_a_workbook_with_one_cell_in_the_far_corner(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = 1.5
+    book.save(tmp_path / "a.xlsx")
+    assert_refused(read_recording, tmp_path / "a.xlsx", "more than 10,000,000 cells")
+
+
+@pytest.mark.parametrize(
+    ("shape", "chunks", "words"),
+    [((10**12,), (1_000,), "200 times its size"), ((90_000_000,), (90_000_000,), "chunks of more than")],
+)
+def test_an_hdf5_data_set_that_was_never_written(tmp_path, shape, chunks, words):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("x", shape, "f8", chunks=chunks)
+    assert_refused(read_recording, tmp_path / "a.h5", words)
+
+
+def test_hdf5_groups_that_contain_themselves(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["again"] = file["/"]
+    assert_refused(read_recording, tmp_path / "a.h5", "nested more than 16 deep")
+
+
+@pytest.mark.parametrize("name", ["a.gz", "a.zip", "a.parquet", "a.flac"])
+def test_a_file_that_shrank_more_than_any_recording(tmp_path, monkeypatch, name):
+    monkeypatch.setattr("daqd.recordings.unpacking.SMALL_BYTES", 100_000)
+    path, zeros = tmp_path / name, np.zeros(1_000_000)
+    if name == "a.gz":
+        path.write_bytes(gzip.compress(b"0\n" * 1_000_000))
+    elif name == "a.zip":
+        with ZipFile(path, "w", ZIP_DEFLATED) as archive:
+            archive.writestr("a.csv", b"0\n" * 1_000_000)
+    elif name == "a.flac":
+        soundfile.write(path, zeros, 8_000)
+    else:
+        pd.DataFrame({"x": zeros}).to_parquet(path)
+    assert_refused(read_recording, path, "200 times its size")

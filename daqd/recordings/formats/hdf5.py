@@ -22,7 +22,7 @@ from daqd.recordings.formats.variables import (
     plain,
     texts,
 )
-from daqd.recordings.unpacking import check_unpacked_size
+from daqd.recordings.unpacking import check_shrinkage
 
 MOST_OBJECTS = 20_000
 LARGEST_CHUNK_MB = 256
@@ -91,7 +91,7 @@ class _Walk:
             yield name, Unreadable("data that is stored in another file")
             return
         self._values += data.size
-        check_unpacked_size(self._values, self._size)
+        check_shrinkage(self._values, self._size)
         if math.prod(data.chunks or ()) * data.dtype.itemsize > LARGEST_CHUNK_MB * 1e6:
             raise InputError(f"{name} is stored in chunks of more than the limit of {LARGEST_CHUNK_MB} MB")
         if _refers(data):

@@ -13,9 +13,10 @@ from daqd.recordings.units import kind_of, split_title
 
 _ROWS_EXAMINED = 100
 _NAMES = re.compile(
-    r"legends?|(?:channel|signal|column)[ _]?(?:names?|labels?|titles?)?s?|names?|labels?|source"
+    r"legends?|(?:channel|signal|column|trace)[ _]?(?:names?|labels?|titles?)?s?"
+    r"|names?|labels?|source|headers?"
 )
-_UNITS = re.compile(r"(?:(?:y|vertical|engineering|channel)[ _-]?)?(?:units?|einheit)|eu")
+_UNITS = re.compile(r"(?:(?:[yv]|vertical|engineering|channel)[ _-]?)?(?:units?|einheit)|eu")
 
 
 class Line(NamedTuple):
@@ -93,7 +94,7 @@ def is_numbering(cells: list[str]) -> bool:
 
 
 def _cells(line: str, delimiter: str, width: int) -> list[str]:
-    line = re.sub(r"^(?:[#%]|//) *(?=[^,;\t|])", "", line)
+    line = re.sub(r"^(?:[#%]|//) *(?=[^,;\t|])", "", line if delimiter == ";" else line.removeprefix(";"))
     if delimiter != " ":
         return split(line, delimiter)
     # Any space parts numbers, but titles may hold spaces, or be parted by something else.
@@ -102,6 +103,7 @@ def _cells(line: str, delimiter: str, width: int) -> list[str]:
         [line],
         re.split(r"\s{2,}|\t", line),
         re.split(r"\s+(?![\s(\[])", line),
+        re.split(r"(?<=[)\]])\s+", line),
         re.split(r"\s*[,;]\s*", line),
     )
     return [cell.strip('"') for cell in next((way for way in ways if len(way) == width), split(line, " "))]
@@ -227,6 +229,6 @@ def _mentioned_units(lines: Sequence[Line]) -> list[Fact]:
     return [
         Fact("unit", unit, line.source, assumption="which mentions it", shared=True)
         for line, unit in mentions
-        if kind_of(unit) in ("acceleration", "voltage")
-        and not re.search(rf"\d\W*{re.escape(unit)}", line.text)
+        if (kind_of(unit) == "acceleration" or (kind_of(unit) == "voltage" and f" in {unit}" in line.text))
+        and not re.search(rf"\d\s*{re.escape(unit)}", line.text)
     ]

@@ -20,8 +20,9 @@ Kind: TypeAlias = Literal["number", "stamp", "text", "empty", "remarks"]
 
 _STAMP = re.compile(r"\d:\d\d|\d[-/.]\w+[-/.]\d")
 _LIKE_A_NUMBER = re.compile(r"[-+\u2212(]?\d|#")
-_LIKE_A_SAMPLE = re.compile(r"\d[.,\uff0e]\d|^#[A-Z]|^n/a$")
-_GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:[.,]\d{3})+")
+_LIKE_A_SAMPLE = re.compile(r"^[^:]*\d[.,\uff0e]\d|^#[A-Z]|^n/a$")
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:[.,'\s]\d{3})+")
+_MAY_BE_GROUPED = re.compile(rf"-?\d{{1,3}}|{_GROUPED.pattern}")
 _ROWS_WITH_REMARKS = 40
 
 
@@ -75,7 +76,7 @@ def find_layout(opening: bytes) -> tuple[Layout, Header]:
     numbers = " ".join(
         cell for row in rows for cell, kind in zip(row, kinds, strict=True) if kind == "number"
     )
-    if not re.search(r"(?<!\d)0[.,]|[.,](?!\d{3}\b)", numbers):
+    if any(map(_may_be_grouped, zip(*rows, strict=True))):
         _refuse_thousands(_usual_rows([line.decode(encoding, "replace") for line in lower[-200:]], delimiter))
     marks = max(".,", key=numbers.count) if "." in numbers or "," in numbers else ".,"
     layout = _with_first_row(
@@ -157,10 +158,14 @@ def _kind(cells: tuple[str, ...]) -> Kind:
     return "number" if any(map(_LIKE_A_NUMBER.match, filled)) else "text" if filled else "empty"
 
 
+def _may_be_grouped(cells: tuple[str, ...]) -> bool:
+    return all(map(_MAY_BE_GROUPED.fullmatch, cells)) and any(len(cell) > 2 for cell in cells)
+
+
 def _refuse_thousands(rows: list[list[str]]) -> None:
     """Among whole numbers such as 588, `1,284` may be a thousand times more than it seems."""
     for cells in zip(*rows, strict=True):
-        marked = [cell for cell in cells if "." in cell or "," in cell]
+        marked = [cell for cell in cells if not re.fullmatch(r"-?\d*", cell)]
         whole = [cell for cell in cells if re.fullmatch(r"-?\d{3}", cell)]
         if marked and whole and all(map(_GROUPED.fullmatch, marked)):
             raise InputError(

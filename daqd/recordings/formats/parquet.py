@@ -21,11 +21,13 @@ from daqd.recordings.contents import (
     Fact,
     Numbers,
     Piece,
-    as_seconds,
 )
 from daqd.recordings.facts import facts_of, for_all
 from daqd.recordings.formats import LARGEST_LOADED_MB
-from daqd.recordings.unpacking import check_unpacked_size
+from daqd.recordings.formats.arrow_arrays import floats
+from daqd.recordings.unpacking import check_shrinkage
+
+_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 def contents(path: Path) -> Contents:
@@ -51,7 +53,7 @@ def contents(path: Path) -> Contents:
         raise InputError(
             f"a Parquet row group unpacks to more than {LARGEST_LOADED_MB} MB. Write smaller groups"
         )
-    check_unpacked_size(metadata.num_rows, path.stat().st_size)
+    check_shrinkage(4 * metadata.num_rows, path.stat().st_size)
     numeric = [
         number for number, field in enumerate(schema) if _is_number(field.type) or _is_time(field.type)
     ]
@@ -78,9 +80,9 @@ def _is_time(kind: Any) -> bool:
 
 
 def _values(cells: Any) -> Numbers:
-    if not _is_time(cells.type):
-        cells = cells.cast(pa.float64(), safe=False)
-    return as_seconds(cells.to_numpy(zero_copy_only=False))
+    if _is_time(cells.type):
+        return _values(cells.view(pa.int64())) / _PER_SECOND[cells.type.unit]
+    return floats(cells.cast(pa.float64(), safe=False))
 
 
 def _facts(metadata: dict[bytes, bytes] | None) -> list[Fact]:

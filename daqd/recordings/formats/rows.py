@@ -10,6 +10,7 @@ from pyarrow import csv
 
 from daqd.errors import InputError
 from daqd.recordings.contents import Numbers
+from daqd.recordings.formats.arrow_arrays import floats, nulls
 from daqd.recordings.formats.layout import Layout
 from daqd.recordings.tables import is_number
 
@@ -78,10 +79,8 @@ class RowParser:
             if not len(cells):
                 break
             is_stamp = kinds[number] == "stamp"
-            row[:] = self._stamps(number, cells) if is_stamp else _floats(cells)
-            empty = _nulls(cells) if cells.null_count else False
-            row[empty] = np.nan
-            blank &= empty
+            row[:] = self._stamps(number, cells) if is_stamp else floats(cells)
+            blank &= nulls(cells) if cells.null_count else False
         return values[:, ~blank] if isinstance(blank, np.ndarray) and blank.any() else values
 
     def _tidied(self, line: bytes) -> str:
@@ -122,14 +121,3 @@ def _single_spaced(data: bytes) -> bytes:
         return data
     spare = (text[1:] == ord(" ")) & (text[:-1] <= ord(" "))
     return bytes(text[1:][~spare].data).replace(b" \n", b"\n").replace(b" \r", b"\r")
-
-
-# pyarrow's own `to_numpy` imports pandas, which would add a third of a second and 60 MB.
-def _floats(cells: Any) -> Numbers:
-    return np.frombuffer(cells.buffers()[1], np.float64, len(cells))
-
-
-def _nulls(cells: Any) -> Numbers:
-    valid = np.unpackbits(np.frombuffer(cells.buffers()[0], np.uint8), count=len(cells), bitorder="little")
-    nulls: Numbers = valid == 0
-    return nulls

@@ -8,7 +8,7 @@ from pathlib import Path
 import soundfile
 
 from daqd.recordings.contents import PIECE, Column, Contents, Fact, Piece
-from daqd.recordings.unpacking import Scratch, check_unpacked_size
+from daqd.recordings.unpacking import Scratch, check_shrinkage
 
 _CUT_SHORT = "The file is cut short; what is there was read."
 _UNKNOWN_LENGTH = 2**63 - 1
@@ -28,7 +28,7 @@ class _Sound:
                 "Its compression is lossy, which blurs impacts and drops the highest frequencies."
             )
         if self.info.frames != _UNKNOWN_LENGTH:
-            check_unpacked_size(self.info.frames * self.info.channels, path.stat().st_size)
+            check_shrinkage(self.info.frames * self.info.channels, path.stat().st_size)
 
     def pieces(self, wanted: Sequence[int]) -> Iterator[Piece]:
         with soundfile.SoundFile(self._path) as file:

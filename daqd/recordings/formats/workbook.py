@@ -4,6 +4,7 @@ import csv
 import re
 from dataclasses import replace
 from datetime import datetime, time
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile, is_zipfile
@@ -24,7 +25,7 @@ MOST_SHEETS = 100
 LAST_ROW = 1_048_576
 _LONGEST_REMARKS = 64
 """Beside a longer sheet, one of up to this many rows describes the recording."""
-_CELL = re.compile(rb"""\br=["']([A-Z]{1,7})(\d{1,10})["'][^>/]*>""")
+_CELL = re.compile(rb"""r=["']([A-Z]{1,7})(\d{1,10})["'][^>/]*>""")
 
 
 def contents(path: Path) -> Contents:
@@ -77,8 +78,9 @@ def _check_size(path: Path) -> None:
             with archive.open(name) as member:
                 while "sheet" in name.lower() and (data := member.read(1 << 20)):
                     found = _CELL.findall(before + data)
-                    letters.update(column for column, _ in found)
-                    height, before = max(height, *(int(row) for _, row in found), 0), data[-200:]
+                    letters.update(map(itemgetter(0), found))
+                    height = max([height, *map(int, set(map(itemgetter(1), found)))])
+                    before = data[-200:]
             last = max(letters, key=lambda column: (len(column), column))
             cells += height * sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last)))
             if cells > MOST_CELLS:
@@ -90,8 +92,9 @@ def _written(sheet: Any, copy: Path) -> tuple[Path, int]:
     count = 0
     with copy.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter="\t")
-        for count, row in enumerate(sheet.iter_rows() if sheet.height else (), 1):  # noqa: B007
-            writer.writerow([_spelled(cell) for cell in row])
+        for count, row in enumerate(sheet.iter_rows() if sheet.height else (), 1):
+            is_samples = count > _LONGEST_REMARKS and set(map(type, row)) == {float}
+            writer.writerow(row if is_samples else map(_spelled, row))
     return copy, count
 
 
