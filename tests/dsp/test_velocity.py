@@ -52,3 +52,8 @@ def test_noise_agrees_with_filtering_and_integrating_in_time():
     ]
     velocity = integrate.cumulative_trapezoid(signal.sosfilt(np.vstack(filters), noise), dx=G_MM_S2 / RATE_HZ)
     assert measured(noise[2 * RATE_HZ :]) == pytest.approx(velocity[2 * RATE_HZ :].std(), rel=0.03)
+
+
+def test_a_settling_bias_adds_nothing_to_a_tenth_of_a_second():
+    bias = np.exp(-np.arange(2_560) / RATE_HZ)
+    assert measured(tone(50, 2_560, 2) + bias) == pytest.approx(2, rel=0.01)

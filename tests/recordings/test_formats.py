@@ -236,6 +236,10 @@ def test_bursts_in_one_tdms_channel_keep_their_times(tmp_path):
     np.testing.assert_array_equal(np.hstack([piece.samples for piece in file.pieces()]), X[:1])
 
 
+def test_a_start_time_that_daqmx_writes_after_the_first_values(data):
+    assert read_recording(data / "formats/raw1.tdms").time == 1_481_841_321
+
+
 @pytest.mark.parametrize("largest", [100, 1 << 20])
 def test_a_tdms_scale_is_applied_or_named(tmp_path, monkeypatch, largest):
     monkeypatch.setattr(tdms_index, "LARGEST_CHUNK_BYTES", largest)

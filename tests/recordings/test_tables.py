@@ -42,3 +42,18 @@ def test_any_text_gives_rows_or_a_cause(tmp_path_factory, junk):
         assert all(set(row.cells) == {"file", "rate"} for row in read_rows(path, ("file", "rate")))
     except InputError as error:
         assert "junk.csv" in str(error)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_table_as_excel_saves_it_on_windows(tmp_path, encoding):
+    (tmp_path / "t.txt").write_bytes("file\trate\r\nLagerschäden/außen.mat\t1\r\n".encode(encoding))
+    assert read_rows(tmp_path / "t.txt", ("file", "rate"))[0].cells["file"] == "Lagerschäden/außen.mat"
+
+
+@pytest.mark.parametrize("cell", ["10,000", "1,250", "25,601"])
+def test_the_advice_for_an_ambiguous_number_works(cell):
+    with pytest.raises(InputError) as error:
+        parse_number(cell)
+    whole, fraction = str(error.value).partition("write ")[2].split(" or ")
+    assert parse_number(whole) == pytest.approx(1_000 * parse_number(fraction))
+    assert len(fraction.partition(".")[2]) != 3

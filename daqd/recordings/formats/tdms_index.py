@@ -95,7 +95,10 @@ class _Metadata:
                 name, value = self._text(), self._value()
                 if name in (b"wf_start_time", b"wf_start_offset") and value is not None:
                     channel.times[name] = value
-            if channel.times != earlier:
+            if earlier.get(b"wf_start_time", -1) < 0 <= channel.times.get(b"wf_start_time", -1):
+                # DAQmx states when a channel began only after its first values.
+                channel.starts = {0: sum(channel.times.values())}
+            elif channel.times != earlier:
                 channel.starts[channel.length] = sum(channel.times.values())
             yield path, None if index == _NO_DATA else channel.raw
 
