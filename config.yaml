@@ -1,6 +1,6 @@
 # daqd's settings for the bearing life tester of the SSA and CHMM paper: four 6307 bearings on one shaft,
 # three accelerometers, an SCXI-1531 conditioner and a PCI-6023E card.
-# docs/settings.md lists every setting. `daqd check` tries this file on the rig. Restart daqd after a change.
+# docs/reference/settings.md lists every setting. `daqd check` tries this file on the rig. Restart daqd after a change.
 
 rig: life-tester            # in topics and results: daqd/life-tester/...
 # state_dir: /srv/daqd      # journal and waveforms. Default: state/ beside this file, or /var/lib/daqd
@@ -60,7 +60,7 @@ mqtt:
   # password_file: mqtt-password
 
 notify:
-  urls_file: null           # email, ntfy, Slack, Teams or a webhook, one URL a line: see docs/notifications.md
+  urls_file: null           # email, ntfy, Slack, Teams or a webhook, one URL a line: see docs/how-to/get-notified.md
   summary_hour: null        # 0 to 23: a daily message that shows that daqd is alive
 
 web:

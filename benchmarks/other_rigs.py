@@ -14,7 +14,10 @@ CWRU_HEALTHY_RPM = {98: 1772, 99: 1750}
 
 
 def labelled():
-    """The file, channel, rate, rpm, bearing and part of each record. docs/data.md credits the labels."""
+    """The file, channel, rate, rpm, bearing and part of each record.
+
+    docs/benchmarks/public-data.md credits the labels.
+    """
     for rpm in 800, 1200:
         for part in "none", "inner", "outer":
             yield f"uestc/{part[0].upper()}_{rpm}_1.mat", "Data", 20_000, rpm, "UER204", part

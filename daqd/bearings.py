@@ -98,7 +98,7 @@ CATALOGUE = {
     "UER204": Bearing(8, 7.92, 34.55),
     "ZA-2115": Bearing(16, 8.407, 71.5, 15.17),
 }
-"""docs/diagnosis.md gives the source of each. Makers differ inside the same outer dimensions."""
+"""docs/reference/bearings.md gives the source of each. Makers differ inside the same outer dimensions."""
 
 _MAKERS = "SKF|FAG|INA|NSK|NTN|SNR|KOYO|NACHI|TIMKEN|LDK|REXNORD|MB"
 _SUFFIX = r"(?!E(?!E))(?:2[A-Z]|[A-Z])[A-Z0-9]*"

@@ -15,5 +15,5 @@ def data():
     """The folder of public recordings."""
     folder = os.environ.get("DAQD_DATA")
     if not folder or not Path(folder).is_dir():
-        missing("the public recordings: lay them out as docs/data.md says and set DAQD_DATA")
+        missing("the public recordings: follow docs/benchmarks/public-data.md and set DAQD_DATA")
     return Path(folder)

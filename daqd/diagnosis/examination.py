@@ -27,7 +27,8 @@ UNUSUAL_SLIP_FACTOR = 1.5
 """How much deeper a family must be when it lies a further 1% or more from the geometry's rate."""
 ACCUMULATED_SLIP = 0.02
 LEAST_SCORE = 16.0
-"""It takes two strong lines or more to reach this. docs/accuracy.md says how rarely noise does."""
+"""It takes two strong lines or more to reach this.
+docs/benchmarks/diagnosis-accuracy.md says how rarely noise does."""
 LEAST_KNOCKS = 5
 """A few stray knocks make a family too, but n of them lift it to about n times the mean power at most."""
 FAINT = 0.2

@@ -1,4 +1,4 @@
-"""The 16 frequency-domain features of a segment. docs/methods.md gives the formulas."""
+"""The 16 frequency-domain features of a segment. docs/explanation/methods.md gives the formulas."""
 
 import numpy as np
 

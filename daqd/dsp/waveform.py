@@ -1,4 +1,4 @@
-"""The 17 time-domain features of a segment. docs/methods.md gives the formulas."""
+"""The 17 time-domain features of a segment. docs/explanation/methods.md gives the formulas."""
 
 import numpy as np
 

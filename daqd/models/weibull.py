@@ -2,7 +2,8 @@
 
 The estimates maximise the likelihood. Bounds and odds integrate the likelihood over both parameters, with
 equal weight for equal steps in the logarithms of the slope and of the characteristic life. Unlike bounds from
-the likelihood's curvature, these keep their confidence with few failures. docs/campaigns.md has the formulas.
+the likelihood's curvature, these keep their confidence with few failures.
+docs/explanation/weibull.md has the formulas.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,7 @@
-"""The detectors of damage. Each scores one snapshot of one channel; docs/stages.md gives their reasons."""
+"""The detectors of damage. Each scores one snapshot of one channel.
+
+docs/explanation/warnings.md gives their reasons.
+"""
 
 import math
 from dataclasses import dataclass

@@ -1,5 +1,5 @@
 # A CompactDAQ chassis with every kind of channel: an NI 9234 in slot 1, digital outputs in slot 2, and an
-# NI 9213, 9217, 9237 and 9215 in slots 4 to 7. Remove what your rig lacks. See ../../docs/channels.md.
+# NI 9213, 9217, 9237 and 9215 in slots 4 to 7. Remove what your rig lacks. See ../../docs/how-to/add-process-channels.md.
 rig: cdaq
 rate_hz: 25600
 

@@ -36,7 +36,7 @@ def test_every_public_name_is_listed_and_is_no_module():
     assert {"read", "replay", "simulate", "open_run", "envelope_spectrum", "train"} <= set(dir(daqd))
     assert [name for name in daqd.__all__ if inspect.ismodule(getattr(daqd, name))] == []
     assert {path.stem for path in Path(daqd.__file__).parent.iterdir()}.isdisjoint(daqd.__all__)
-    reference = (Path(__file__).parents[2] / "docs/python.md").read_text()
+    reference = (Path(__file__).parents[2] / "docs/reference/python.md").read_text()
     assert [name for name in daqd.__all__ if f"daqd.{name}" not in reference] == []
 
 

@@ -1,4 +1,4 @@
-"""The tables of docs/settings.md. After changing a setting, run `python -m tests.config.reference`."""
+"""The tables of the settings reference. After changing a setting, run `python -m tests.config.reference`."""
 
 import json
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Literal, get_args, get_origin
 from daqd.config.loading import sections_in
 from daqd.config.settings import Settings
 
-PAGE = Path(__file__).parents[2] / "docs" / "settings.md"
+PAGE = Path(__file__).parents[2] / "docs" / "reference" / "settings.md"
 MARK = "<!-- From here on, written by `python -m tests.config.reference`. -->\n"
 BOUNDS = {"gt": "> {}", "ge": "≥ {}", "le": "≤ {}"}
 

@@ -23,7 +23,7 @@ from tests.outcomes import START, result, warning
 from tests.publishing import Station, settings_for
 
 ROOT = Path(__file__).parents[2]
-REFERENCE = (ROOT / "docs/mqtt.md").read_text()
+REFERENCE = (ROOT / "docs/reference/mqtt.md").read_text()
 STATUS = Status(
     rig="rig",
     run="first",

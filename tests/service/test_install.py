@@ -1,4 +1,4 @@
-"""The commands of docs/install.md, typed by an ordinary user in a private home folder.
+"""The commands of docs/how-to/install.md, typed by an ordinary user in a private home folder.
 
 They run in a mount namespace of their own, over overlays, so the machine is left as it was. Stand-ins take
 the place of sudo, the editor, pip and systemctl.
@@ -73,7 +73,7 @@ def test_an_ordinary_user_can_follow_the_guide(tmp_path):
     if os.geteuid() or subprocess.run([program("unshare", "util-linux"), "--mount", "true"]).returncode:
         pytest.skip("this user may not make a mount namespace")
     public = installed_for_everyone(ROOT, Path(sys.prefix), Path(sys.base_prefix))
-    steps = (ROOT / "docs/install.md").read_text().split("\n## Steps\n")[1].split("\n## ")[0]
+    steps = (ROOT / "docs/how-to/install.md").read_text().split("\n## Steps\n")[1].split("\n## ")[0]
     install, *rest = re.findall(r"```text\n(.*?)```", steps, re.DOTALL)
     passwords = tmp_path / "passwords"
     subprocess.run(

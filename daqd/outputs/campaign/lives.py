@@ -18,7 +18,7 @@ from daqd.storage.run_files import Age, DamagedFileError, Details, MeasuredLife,
 
 
 class Life(BaseModel):
-    """One row, as `daqd runs --json` prints it. docs/campaigns.md describes the fields."""
+    """One row, as `daqd runs --json` prints it. docs/reference/output.md describes the fields."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
