@@ -1,14 +1,22 @@
 """Every speed figure, each ratio from one run. It needs DAQD_DATA, Mosquitto and 15 quiet minutes.
 
-Usage: python -m benchmarks.speed
+Usage: python -m benchmarks.speed [kernels] [analysis] [daemon] [history] [report] [campaign]
 """
 
 import os
 import platform
 import re
+import sys
 from pathlib import Path
 
-from benchmarks import speed_analysis, speed_daemon, speed_history, speed_kernels
+from benchmarks import (
+    speed_analysis,
+    speed_campaign,
+    speed_daemon,
+    speed_history,
+    speed_kernels,
+    speed_report,
+)
 from benchmarks.speed_kernels import Ratio
 
 
@@ -31,13 +39,16 @@ def main():
     processor = name[1] if name else platform.machine()
     print(f"{processor}, {os.cpu_count()} cores, Python {platform.python_version()}")
     print("\n| Work | daqd | Rival | Ratio | Target |\n" + "|---" * 5 + "|")
-    for rows in (
-        speed_kernels.rows,
-        lambda: speed_analysis.rows(data),
-        speed_daemon.rows,
-        speed_history.rows,
-    ):
-        for row in rows():
+    groups = {
+        "kernels": speed_kernels.rows,
+        "analysis": lambda: speed_analysis.rows(data),
+        "daemon": speed_daemon.rows,
+        "history": speed_history.rows,
+        "report": speed_report.rows,
+        "campaign": speed_campaign.rows,
+    }
+    for group in sys.argv[1:] or groups:
+        for row in groups[group]():
             print(f"| {' | '.join(cells(row))} |", flush=True)
 
 

@@ -1,9 +1,10 @@
 """Checks on the arrays and counts that Python callers hand to the public functions."""
 
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from daqd.errors import InputError
 from daqd.signals import Doubles, Floats
@@ -40,3 +41,13 @@ def checked_rate(rate_hz: float) -> float:
     if not isinstance(rate_hz, Real) or not 0 < rate_hz < np.inf:
         raise InputError(f"the sample rate must be a positive number of Hz, not {rate_hz!r}")
     return float(rate_hz)
+
+
+def as_samples(array: NDArray[Any]) -> NDArray[np.float32]:
+    """As contiguous, writable float32: the one type for which the kernels that take samples are compiled."""
+    flags = array.flags
+    return (
+        array
+        if flags.c_contiguous and flags.writeable and array.dtype == np.float32
+        else array.astype(np.float32, "C")
+    )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
+from daqd.cli.garbage import collect_garbage_rarely
 from daqd.cli.options import (
     Baseline,
     Bearing,
@@ -64,39 +65,43 @@ def replay(
       daqd replay life.tdms --tach tacho --pulses 4 --load force --temperature t1,t2 --bearing 6307
       daqd replay life.tdms --rpm 3000 --bearing 6307 --json > results.jsonl
     """
-    from daqd.service.replay import Replay, ReplayOptions
+    from daqd.service.replay_pool import pool_for
 
     check_report(report, path)
-    options = ReplayOptions(
-        rate=rate,
-        channels=channels,
-        unit=unit,
-        interval=interval,
-        baseline=baseline,
-        rpm=rpm,
-        tach=tach,
-        pulses=pulses,
-        load=load,
-        temperature=temperature,
-        bearing=bearing,
-        model=model,
-        overrides=overrides or (),
-    )
-    recording = Replay(path, options)
-    for note in recording.life.notes:
-        print(f"daqd: {note}", file=sys.stderr)
-    with closing(recording.outcomes()) as scored:
-        outcomes = progress(scored, "Replaying", recording.life.count)
-        if as_json:
-            outcomes = _printed(outcomes)
-        if as_json and not report:
-            for _ in outcomes:
-                pass
-            return
+    collect_garbage_rarely()
+    with pool_for(path) as pool:
+        from daqd.service.replay import Replay, ReplayOptions
 
-        from daqd.cli.replay_summary import summarise
+        options = ReplayOptions(
+            rate=rate,
+            channels=channels,
+            unit=unit,
+            interval=interval,
+            baseline=baseline,
+            rpm=rpm,
+            tach=tach,
+            pulses=pulses,
+            load=load,
+            temperature=temperature,
+            bearing=bearing,
+            model=model,
+            overrides=overrides or (),
+        )
+        recording = Replay(path, options)
+        for note in recording.life.notes:
+            print(f"daqd: {note}", file=sys.stderr)
+        with closing(recording.outcomes(pool)) as scored:
+            outcomes = progress(scored, "Replaying", recording.life.count)
+            if as_json:
+                outcomes = _printed(outcomes)
+            if as_json and not report:
+                for _ in outcomes:
+                    pass
+                return
 
-        summarise(recording, outcomes, report, features, sys.stderr if as_json else sys.stdout)
+            from daqd.cli.replay_summary import summarise
+
+            summarise(recording, outcomes, report, features, sys.stderr if as_json else sys.stdout)
 
 
 def _printed(outcomes: "Iterable[Outcome]") -> "Iterator[Outcome]":

@@ -1,12 +1,11 @@
 """`daqd rescore`."""
 
-import atexit
-import gc
 import sys
 from typing import Annotated
 
 from typer import Option
 
+from daqd.cli.garbage import collect_garbage_rarely
 from daqd.cli.options import Config, Json, Overrides, Simulate
 from daqd.errors import InputError
 
@@ -36,9 +35,7 @@ def rescore(
       daqd rescore --run bearing-17 --set baseline.snapshots=120 --json > results.jsonl
       daqd rescore --set stages.step_db=2 --apply
     """
-    # Searching the many small objects for cycles, now and at the exit, would take a sixth of the time.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    collect_garbage_rarely()
 
     from daqd.cli.engineer import command
     from daqd.cli.rescore_summary import Comparison, chosen_settings

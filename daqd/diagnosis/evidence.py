@@ -166,7 +166,8 @@ def merged(by_bearing: Mapping[str, Evidence]) -> Evidence:
 
 def leaders(families: Iterable[HarmonicFamily]) -> tuple[HarmonicFamily | None, HarmonicFamily | None]:
     """The strongest family, and another part's if it comes close."""
-    best = best_by_part(families)
+    if not (best := best_by_part(families)):
+        return None, None
     strongest = max((family.strength for family in best.values()), default=0)
     # The outer race's rate is a multiple of the cage's, so a knocking cage fills that family too.
     if "cage" in best and best["cage"].strength * CAGE_FACTOR >= RIVAL * strongest:

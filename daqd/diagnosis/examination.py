@@ -94,13 +94,20 @@ def _families(
     """`Evidence.families`, `Evidence.depths` and `Evidence.scores`."""
     best = find_families(lines, found.power, found.step_hz, speed_hz, orders, shaft_found)
     noise = [math.sqrt(found.step_hz / (band.high_hz - band.low_hz)) for band in found.bands]
-    real = (best.score >= LEAST_SCORE) & (best.harmonics >= 2)
-    families = []
-    for place in np.flatnonzero(real).tolist():
+    families, scores = [], [0.0] * best.score.size
+    places = np.flatnonzero(best.depth >= FAINT * NAMING_DEPTH).tolist()
+    figures = np.reshape(best, (len(best), -1)).T[places].tolist()
+    least_power = (found.power.sum(axis=1) * (LEAST_KNOCKS / found.power.shape[1])).tolist()
+    for place, (hz, score, depth, harmonics, sidebands) in zip(places, figures, strict=True):
         index, row = divmod(place, len(found.bands))
-        hz, score, depth, harmonics, sidebands = (column.item(place) for column in best)
         expected_hz = orders[index] * speed_hz
-        beyond = abs(hz / expected_hz - 1) - (USUAL_SLIP if shaft_found else SPEED_ERROR)
+        slip = abs(hz / expected_hz - 1)
+        # Sidebands and unusual slips fit the shaft's harmonics by chance too often to be accumulated.
+        if slip <= ACCUMULATED_SLIP:
+            scores[place] = score * harmonics / max(harmonics + sidebands, 1)
+        if score < LEAST_SCORE or harmonics < 2 or depth**2 < least_power[row]:
+            continue
+        beyond = slip - (USUAL_SLIP if shaft_found else SPEED_ERROR)
         family = HarmonicFamily(
             Orders._fields[index],
             round(hz, 4),
@@ -114,37 +121,30 @@ def _families(
             place,
             slip_factor=round(1 + (UNUSUAL_SLIP_FACTOR - 1) * min(max(beyond / 0.01, 0), 1), 3),
         )
-        if family.strength >= FAINT and depth**2 >= LEAST_KNOCKS * found.power[row].mean():
+        if family.strength >= FAINT:
             families.append(family)
     depths = tuple(np.maximum(best.depth, noise).round(5).ravel().tolist())
     kept = _without_lookalikes(families, found, speed_hz)
-    # Sidebands and unusual slips fit the shaft's harmonics by chance too often to be accumulated.
-    usual = np.abs(best.hz / (speed_hz * np.array(orders)[:, None]) - 1) <= ACCUMULATED_SLIP
-    scores = best.score * best.harmonics / np.maximum(best.harmonics + best.sidebands, 1)
-    scores *= usual & (best.depth >= FAINT * NAMING_DEPTH)
-    scores.flat[[family.place for family in families if family not in kept]] = 0
-    return kept, depths, tuple(scores.max(axis=1).round(1).tolist())
+    for place in {family.place for family in families} - {family.place for family in kept}:
+        scores[place] = 0.0
+    rows = len(found.bands)
+    return kept, depths, tuple(round(max(scores[at : at + rows]), 1) for at in range(0, len(scores), rows))
 
 
 def _without_lookalikes(
     families: list[HarmonicFamily], found: Envelopes, speed_hz: float
 ) -> tuple[HarmonicFamily, ...]:
     """Families are dropped, the deepest first, until each part's strongest passes the rejection rules."""
-    for part in sorted(best_by_part(families), key=lambda part: -max(_depths_of(part, families))):
-        while suspect := best_by_part(families).get(part):
-            others = [family for name, family in best_by_part(families).items() if name != part]
-            if not (
-                _is_lookalike(suspect, found, speed_hz)
-                or any(_is_sideband(suspect, other, speed_hz, found.step_hz) for other in others)
-            ):
-                break
+    best = best_by_part(families)
+    for part in sorted(best, key=lambda part: -best[part].depth):
+        while (suspect := best.get(part)) and (
+            _is_lookalike(suspect, found, speed_hz)
+            or any(_is_sideband(suspect, other, speed_hz, found.step_hz) for other in best.values())
+        ):
             reach_hz = SMEAR * suspect.hz + found.step_hz / 2
             families = [f for f in families if f.part != part or abs(f.hz - suspect.hz) > reach_hz]
+            best = best_by_part(families)
     return tuple(families)
-
-
-def _depths_of(part: str, families: list[HarmonicFamily]) -> list[float]:
-    return [family.depth for family in families if family.part == part]
 
 
 def _is_lookalike(family: HarmonicFamily, found: Envelopes, speed_hz: float) -> bool:

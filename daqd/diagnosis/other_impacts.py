@@ -5,6 +5,8 @@ deep harmonics.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from statistics import median
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +22,8 @@ LEAST_SIGNIFICANCE = 12.0
 LOWEST_ORDER = 1.5
 """Slower lines belong to the shaft, the cage or a belt."""
 MOST_TRIED = 12
+ABOVE_NOISE = 6.0
+"""Times the median power of its spectrum, for each harmonic of a series."""
 IMPULSIVE_KURTOSIS = 5.0
 """Of the envelope. Sound bearings stay below this although dirt passes through them."""
 
@@ -56,20 +60,25 @@ def other_impacts(
 
 def _fundamentals(lines: Lines, found: Envelopes, speed_hz: float) -> Iterator[int]:
     """The deepest lines that begin a series: of three harmonics, or of five in a plain band."""
-    least = SUSPECT * np.array([naming_depth(band) for band in found.bands])
-    deep = (lines.significance > LEAST_SIGNIFICANCE) & (lines.power > least[lines.row] ** 2)
-    deep = np.flatnonzero(deep & (lines.hz > LOWEST_ORDER * speed_hz))
-    for line in deep[np.argsort(-lines.power[deep] / least[lines.row[deep]] ** 2)][:MOST_TRIED].tolist():
-        row, hz = lines.row[line], lines.hz[line]
+    least = [SUSPECT * naming_depth(band) for band in found.bands]
+    deep = np.flatnonzero((lines.significance > LEAST_SIGNIFICANCE) & (lines.power > min(least) ** 2))
+    columns = (column[deep].tolist() for column in (lines.row, lines.hz, lines.power))
+    candidates = [
+        (own / least[row] ** 2, line, row, hz, own)
+        for line, row, hz, own in zip(deep.tolist(), *columns, strict=True)
+        if own > least[row] ** 2 and hz > LOWEST_ORDER * speed_hz
+    ]
+    for _, line, row, hz, own in sorted(candidates, reverse=True)[:MOST_TRIED]:
         power, count = found.power[row], 3 if found.bands[row].whitened else 5
         if count * hz >= len(power) * found.step_hz:
             continue
-        harmonics = [
-            lines.power[line],
-            *(_power_near(h * hz, power, found.step_hz) for h in range(2, count + 1)),
-        ]
-        depth = float(np.sqrt(np.median(harmonics)))
-        if depth < least[row] or min(harmonics) < max(least[row] ** 2 / 2, 6 * float(np.median(power))):
+        harmonics = [own]
+        while len(harmonics) < count and harmonics[-1] >= least[row] ** 2 / 2:
+            harmonics.append(_power_near((len(harmonics) + 1) * hz, power, found.step_hz))
+        depth = median(harmonics) ** 0.5
+        if depth < least[row] or harmonics[-1] < least[row] ** 2 / 2:
+            continue
+        if min(harmonics) < ABOVE_NOISE * np.partition(power, len(power) // 2)[len(power) // 2]:
             continue
         # Shallow harmonics under a deep first line are a smooth swell, as from a motor's drive.
         if depth < min(least[row] / SUSPECT, 0.6 * harmonics[0] ** 0.5):
@@ -82,7 +91,9 @@ def _fundamentals(lines: Lines, found: Envelopes, speed_hz: float) -> Iterator[i
 
 
 def _power_near(hz: float, power: NDArray[np.float32], step_hz: float) -> float:
-    return max(power_at(hz + shift * step_hz, power, step_hz) for shift in (-1, 0, 1))
+    """Of the strongest pair of bins within one bin of a frequency."""
+    below = int(hz / step_hz)
+    return float(max(map(sum, pairwise(power[below - 1 : below + 3].tolist()))))
 
 
 def _part_at(hz: float, speed_hz: float, orders: Orders, shaft_found: bool) -> str | None:

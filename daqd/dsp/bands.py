@@ -3,10 +3,11 @@
 from functools import lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from daqd.dsp.spectrum import Spectrum, hann
+from daqd.arrays import as_samples
+from daqd.compiled import kernel
+from daqd.dsp.spectrum import Spectrum, add_power, hann, windowed
 from daqd.signals import Floats, Samples
 
 BANDS = 16
@@ -27,10 +28,9 @@ MOST_FRAMES = 1024
 def band_levels_db(signal: Floats) -> Samples:
     """Each band's power in dB re 1 g², as the median over short frames. Needs 256 finite samples or more."""
     hop = max(FRAME // 2, -(-(len(signal) - FRAME) // (MOST_FRAMES - 1)))
-    frames = sliding_window_view(signal, FRAME)[::hop]
-    frames = np.asarray(frames - frames.mean(axis=1, keepdims=True), np.float32) * _window()
-    parts = fft.rfft(frames)[:, :-1].view(np.float32).reshape(len(frames), BANDS, -1)
-    power = np.sort(np.einsum("fbp,fbp->bf", parts, parts), axis=1)
+    frames = windowed(as_samples(signal), np.arange(0, len(signal) - FRAME + 1, hop), _window())
+    power = _band_powers(fft.rfft(frames).view(np.float32))
+    power.sort(axis=1)
     median = (power[:, len(frames) // 2] + power[:, (len(frames) - 1) // 2]) / 2
     levels: Samples = 10 * np.log10(median + np.float32(1e-20))
     return levels
@@ -39,12 +39,14 @@ def band_levels_db(signal: Floats) -> Samples:
 def band_floors_db(spectrum: Spectrum) -> Samples:
     """Each band's power without its tones, which is without its strongest bins, in dB re 1 g²."""
     width = (spectrum.bins.shape[1] - 1) // BANDS
-    parts = hann(spectrum.bins)[:, : BANDS * width].view(np.float32)
-    squares = np.einsum("sp,sp->p", parts, parts)
-    power = (squares[0::2] + squares[1::2]).reshape(BANDS, width)
+    power = np.zeros((1, BANDS * width), np.float32)
+    for parts in hann(spectrum.bins).view(np.float32):
+        add_power(parts[None], power)
+    power = power.reshape(BANDS, width)
     kept = width - min(max(TONE_BINS, int(TONE_SHARE * width)), width // 2)
-    rest = np.partition(power, kept - 1, axis=1)[:, :kept].sum(axis=1)
-    floors: Samples = 10 * np.log10(rest / np.float32(HANN_POWER * len(parts)) + np.float32(1e-20))
+    power.partition(kept - 1, axis=1)
+    rest = power[:, :kept].sum(axis=1)
+    floors: Samples = 10 * np.log10(rest / np.float32(HANN_POWER * len(spectrum.bins)) + np.float32(1e-20))
     return floors
 
 
@@ -71,3 +73,16 @@ def _window() -> Samples:
     window = np.sin(np.pi * np.arange(FRAME) / FRAME) ** 2
     scaled: Samples = (window * np.sqrt(2 / (FRAME * (window @ window)))).astype(np.float32)
     return scaled
+
+
+@kernel(reorder=True)
+def _band_powers(parts: Samples) -> Samples:
+    """Shaped (bands, frames), from each frame's transform as real and imaginary parts in turn."""
+    power, width = np.empty((BANDS, len(parts)), np.float32), FRAME // BANDS
+    for frame in range(len(parts)):
+        for band in range(BANDS):
+            total = np.float32(0)
+            for at in range(width):
+                total += parts[frame, band * width + at] ** 2
+            power[band, frame] = total
+    return power

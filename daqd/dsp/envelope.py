@@ -14,7 +14,7 @@ from scipy import fft
 
 from daqd.compiled import kernel
 from daqd.dsp.lines import noise_floor
-from daqd.dsp.spectrum import Spectrum, taper
+from daqd.dsp.spectrum import Spectrum, add_power, taper
 from daqd.signals import Doubles, Samples
 
 TONE_LIMIT = 3.0
@@ -59,10 +59,12 @@ def envelopes(spectrum: Spectrum, defect_hz: float, top_hz: float, band: Band | 
     usable_edges = np.minimum(edges, int(spectrum.usable_share * count))
     power, variances = np.zeros((2 * len(edges) + 1, top), np.float32), np.zeros(2 * len(edges) + 1)
     for bins in spectrum.bins:
-        whitened = _whitened(bins, 2 * defect_hz / step_hz)
-        analytic = fft.ifft(_shifted(bins, whitened, usable_edges, length), norm="forward", overwrite_x=True)
-        modulation = _modulation(analytic.view(np.float32), *_fade(length), variances)
-        _add_power(fft.rfft(modulation, norm="forward").view(np.float32), power)
+        shifted = _shifted(
+            bins.view(np.float32), *_whitening(bins, 2 * defect_hz / step_hz), usable_edges, length
+        )
+        analytic = fft.ifft(shifted.view(np.complex64), norm="forward", overwrite_x=True)
+        modulation = _modulation(analytic.view(np.float32), len(edges), *_fade(length), variances)
+        add_power(fft.rfft(modulation, norm="forward").view(np.float32), power)
     averages, spans = len(spectrum.bins), (edges * step_hz).tolist()
     bands = [Band(low, high, whitened) for whitened in (False, True) for low, high in spans]
     bands.append(Band(min(spans)[0], max(spans)[1]))
@@ -80,13 +82,12 @@ def _edges(count: int, least: int) -> NDArray[np.intp]:
     return np.array(edges + [(low, 4 * low) for low in (count // 16, count // 48) if least <= 3 * low])
 
 
-def _whitened(bins: NDArray[np.complex64], floor_bins: float) -> NDArray[np.complex64]:
+def _whitening(bins: NDArray[np.complex64], floor_bins: float) -> tuple[Samples, Samples]:
+    """The power of each bin, and the floor under it."""
     power = np.zeros((1, len(bins)), np.float32)
-    _add_power(bins.view(np.float32)[None], power)
+    add_power(bins.view(np.float32)[None], power)
     power += np.float32(1e-18 * power.max() + 1e-30)
-    gain = np.maximum(noise_floor(power, 1, max(36, int(floor_bins))), power * np.float32(TONE_LIMIT**-2))
-    whitened: NDArray[np.complex64] = bins * np.reciprocal(np.sqrt(gain[0]))
-    return whitened
+    return power[0], noise_floor(power, 1, max(36, int(floor_bins)))[0]
 
 
 @lru_cache(maxsize=8)
@@ -100,35 +101,38 @@ def _fade(length: int) -> tuple[Samples, Samples]:
 
 
 @kernel
-def _shifted(
-    plain: NDArray[np.complex64], whitened: NDArray[np.complex64], edges: NDArray[np.intp], length: int
-) -> NDArray[np.complex64]:
-    """The bins of each band, moved down to 0 Hz."""
-    shifted = np.zeros((2 * len(edges), length), np.complex64)
-    for row in range(len(shifted)):
+def _shifted(parts: Samples, power: Samples, floor: Samples, edges: NDArray[np.intp], length: int) -> Samples:
+    """The bins of each band moved down to 0 Hz, plain and then whitened, as real and imaginary parts."""
+    shifted, whitened = np.zeros((_padded(2 * len(edges)), 2 * length), np.float32), np.empty_like(parts)
+    for at in range(len(power)):
+        gain = np.float32(1) / np.sqrt(max(floor[at], power[at] * np.float32(TONE_LIMIT**-2)))
+        whitened[2 * at], whitened[2 * at + 1] = gain * parts[2 * at], gain * parts[2 * at + 1]
+    for row in range(2 * len(edges)):
         low, high = edges[row % len(edges)]
-        source = plain[low:high] if row < len(edges) else whitened[low:high]
+        source = (parts if row < len(edges) else whitened)[2 * low : 2 * high]
         for at in range(len(source)):
             shifted[row, at] = source[at]
     return shifted
 
 
 @kernel(reorder=True)
-def _modulation(parts: Samples, fade: Samples, steady: Samples, variances: Doubles) -> Samples:
+def _modulation(parts: Samples, bands: int, fade: Samples, steady: Samples, variances: Doubles) -> Samples:
     """Each squared envelope about its mean and as a share of it, from real and imaginary parts in turn.
 
-    A last row has the sum of the whitened bands. The variance of each row is added to `variances`.
+    A further row has the sum of the whitened bands. The variance of each row is added to `variances`.
     """
-    rows, length = len(parts), len(fade)
-    squares = np.zeros((rows + 1, length), np.float32)
+    rows, length = 2 * bands, len(fade)
+    squares = np.empty((_padded(rows + 1), length), np.float32)
+    squares[rows:] = 0
+    summed = squares[rows]
     for row in range(rows + 1):
         values, total, variance = squares[row], np.float32(0), np.float32(0)
         if row < rows:
             for at in range(length):
                 values[at] = (parts[row, 2 * at] ** 2 + parts[row, 2 * at + 1] ** 2) * fade[at]
-        if rows // 2 <= row < rows:
+        if bands <= row < rows:
             for at in range(length):
-                squares[rows, at] += values[at]
+                summed[at] += values[at]
         for at in range(length):
             total += values[at]
         scale = np.float32(length / (total + 1e-30))
@@ -139,9 +143,7 @@ def _modulation(parts: Samples, fade: Samples, steady: Samples, variances: Doubl
     return squares
 
 
-@kernel(reorder=True)
-def _add_power(parts: Samples, power: Samples) -> None:
-    """Add the squared magnitudes of the first bins, which are given as real and imaginary parts in turn."""
-    for row in range(len(power)):
-        for at in range(power.shape[1]):
-            power[row, at] += parts[row, 2 * at] ** 2 + parts[row, 2 * at + 1] ** 2
+@kernel
+def _padded(rows: int) -> int:
+    """SciPy transforms four rows at once in less time than two alone, so empty rows fill up the last four."""
+    return (rows + 2) // 4 * 4 if rows % 4 > 1 else rows

@@ -39,6 +39,7 @@ LEAST_SPACING = 2.5
 CELL_STEPS = 0.4
 CELL_SHARE = 0.001
 """Lines are matched on a grid whose cells are this many bins wide, plus this share of their frequency."""
+FINE = 8
 _MEMBERS = HARMONICS * (1 + len(SIDEBANDS))
 _BALL, _CAGE = Orders._fields.index("ball"), Orders._fields.index("cage")
 
@@ -93,6 +94,7 @@ def find_families(
         lines.power,
         lines.significance,
         np.asarray(spectra, np.float32),
+        _cell_table(spectra.shape[1] + 4 + spectra.shape[1] // 100),
         shaft_hz / step_hz,
         *_patterns(orders, shaft_found),
         ball_on_shaft,
@@ -131,9 +133,16 @@ def _patterns(orders: Orders, shaft_found: bool) -> _Patterns:
     return _Patterns(slipping + locked, 0 * locked, cost, spacing, slips)
 
 
+@lru_cache(maxsize=8)
+def _cell_table(bins: int) -> NDArray[np.int32]:
+    """The grid's cell at each 1 / FINE of a bin."""
+    places = (np.arange(FINE * bins) + 0.5) / FINE
+    return (np.log1p(places * CELL_SHARE / CELL_STEPS) / CELL_SHARE + 2).astype(np.int32)
+
+
 @kernel
-def _cell(place: float) -> int:
-    return int(math.log1p(abs(place) * (CELL_SHARE / CELL_STEPS)) / CELL_SHARE + 2)
+def _cell(table: NDArray[np.int32], place: float) -> int:
+    return int(table[min(int(abs(place) * FINE), len(table) - 1)])
 
 
 @kernel
@@ -143,6 +152,7 @@ def _search(
     powers: Doubles,
     significances: Doubles,
     spectra: Samples,
+    table: NDArray[np.int32],
     shaft: float,
     slipping: Doubles,
     locked: Doubles,
@@ -153,13 +163,16 @@ def _search(
 ) -> Doubles:
     """Frequencies are in bins. Returns the fields of `Families`, shaped (5, parts, rows)."""
     rows, highest = len(spectra), (slipping + locked).max() * shaft
-    cells = _cell(max(spectra.shape[1], 1.1 * highest)) + 3
+    cells = table[-1] + 2
     # Each line fills its own cell and the two beside it. The wider a cell, the more places it gives chance.
     grid, line_in = np.zeros((cells, rows), np.float32), np.empty((cells, rows), np.int32)
     for line in range(len(places)):
-        cell, row = _cell(places[line]), row_of[line]
+        cell, row = _cell(table, places[line]), row_of[line]
         value = significances[line] - math.log(3 * (CELL_STEPS + CELL_SHARE * places[line]))
-        value = min(value, SATURATED + math.log(max(value / SATURATED, 1)))
+        if value <= HARMONIC_COST:
+            continue
+        if value > SATURATED:
+            value = SATURATED + math.log(value / SATURATED)
         for near in range(cell - 1, cell + 2):
             if value > grid[near, row]:
                 grid[near, row], line_in[near, row] = value, line
@@ -171,7 +184,7 @@ def _search(
     for part in range(len(slipping)):
         cost = np.where(spacing[part] * shaft < LEAST_SPACING, np.inf, costs[part])
         moving, fixed = slipping[part] * shaft, locked[part] * shaft
-        chosen = _best_cells(grid, moving, fixed, cost, slips[part, 0], slips[part, 1], fineness)
+        chosen = _best_cells(grid, table, moving, fixed, cost, slips[part, 0], slips[part, 1], fineness)
         for row in range(rows):
             for member in range(_MEMBERS):
                 cell = chosen[row, member]
@@ -196,7 +209,14 @@ def _search(
 
 @kernel
 def _best_cells(
-    grid: Samples, moving: Doubles, fixed: Doubles, cost: Doubles, low: float, high: float, fineness: float
+    grid: Samples,
+    table: NDArray[np.int32],
+    moving: Doubles,
+    fixed: Doubles,
+    cost: Doubles,
+    low: float,
+    high: float,
+    fineness: float,
 ) -> NDArray[np.int32]:
     """For each row, the members' cells at the slip whose lines weigh most."""
     rows = grid.shape[1]
@@ -206,7 +226,7 @@ def _best_cells(
         totals[:] = 0
         for member in range(_MEMBERS):
             if cost[member] < np.inf:
-                tried[member] = _cell(moving[member] * (1 + slip) + fixed[member])
+                tried[member] = _cell(table, moving[member] * (1 + slip) + fixed[member])
                 values, least = grid[tried[member]], np.float32(cost[member])
                 for row in range(rows):
                     totals[row] += min(max(values[row] - least, np.float32(0)), np.float32(MOST_WEIGHT))

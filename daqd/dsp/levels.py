@@ -1,10 +1,13 @@
 """Overall levels of one channel: RMS, peak, kurtosis and a coarse spectrum."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from daqd.arrays import as_samples
 from daqd.compiled import kernel
 from daqd.dsp.spectrum import Spectrum
 from daqd.signals import Doubles, Samples
@@ -33,7 +36,7 @@ def levels(signal: Samples, rate_hz: float) -> Levels:
     """Levels about the mean of a signal with at least one sample; NaN where it is not finite."""
     parts = max(1, int(len(signal) / max(PART_S * rate_hz, 1)))
     means, variances = np.empty(parts), np.empty(parts)
-    mean, variance, fourth = _moments(np.require(signal, np.float32, ["C", "W"]), means, variances)
+    mean, variance, fourth = _moments(as_samples(signal), means, variances)
     lowest, highest = float(signal.min()), float(signal.max())
     if lowest == highest:
         return Levels(0.0, 0.0, math.nan, lowest, highest, means, np.zeros(parts))
@@ -63,19 +66,25 @@ def _moments(signal: Samples, means: Doubles, variances: Doubles) -> tuple[float
     return mean, second / count, fourth / count
 
 
-def density_db(spectrum: Spectrum) -> Samples:
-    """Power density in 128 equal bands up to half the rate, in dB re 1 g²/Hz. Needs 128 bins or more."""
-    edges = np.arange(DENSITY_BANDS + 1) * len(spectrum.power) // DENSITY_BANDS
-    density = np.add.reduceat(spectrum.power, edges[:-1]) / ((edges[1:] - edges[:-1]) * spectrum.step_hz)
+def density_db(spectrum: Spectrum, bands: int = DENSITY_BANDS) -> Samples:
+    """Power density in equal bands up to half the rate, in dB re 1 g²/Hz. Each band needs a bin or more."""
+    starts, widths = _equal_bands(len(spectrum.power), bands)
+    density = np.add.reduceat(spectrum.power, starts) / (widths * spectrum.step_hz)
     decibels: Samples = (10 * np.log10(density + 1e-20)).astype(np.float32)
     return decibels
+
+
+@lru_cache(maxsize=8)
+def _equal_bands(bins: int, bands: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    edges = np.arange(bands + 1) * bins // bands
+    return edges[:-1], np.diff(edges)
 
 
 def line_power(spectrum: Spectrum, hz: float) -> float:
     """Power, in g², within 1% or one bin of a frequency."""
     centre = round(hz / spectrum.step_hz)
     reach = max(1, round(0.01 * centre))
-    return float(spectrum.power[max(centre - reach, 0) : centre + reach + 1].sum())
+    return float(sum(spectrum.power[max(centre - reach, 0) : centre + reach + 1].tolist()))
 
 
 def decibels(ratio: float) -> float:

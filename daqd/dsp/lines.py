@@ -68,6 +68,8 @@ def significance(count: int, total: float) -> float:
     """That of `count` bins of noise, each of mean 1, adding up to `total`: the Erlang distribution's tail."""
     if total <= 0:
         return 0.0
+    if count == 2:
+        return total - math.log(1 + total)
     # The terms total**k / k! are summed outward from the largest, so that none overflows.
     largest = int(min(count - 1, total))
     term = terms = 1.0
@@ -97,20 +99,29 @@ def _moving_mean_exp(logs: Samples, block: int, bias: float) -> Samples:
     """Overwrites `logs`. Blocks are mirrored at the two ends, and the last takes the bins that remain."""
     rows, bins = logs.shape
     blocks, reach = bins // block, FLOOR_STEPS // 2
-    sums = np.empty(blocks)
+    padded, scale = np.empty(blocks + 2 * reach, np.float32), np.float32(1 / (FLOOR_STEPS * block))
+    sums, means = padded[reach : reach + blocks], np.empty(blocks, np.float32)
     for row in range(rows):
+        values = logs[row]
         for index in range(blocks):
-            values, total = logs[row, index * block : (index + 1) * block], np.float32(0)
-            for k in range(block):
-                total += values[k]
+            total = np.float32(0)
+            for at in range(np.uint64(index * block), np.uint64((index + 1) * block)):
+                total += values[at]
             sums[index] = total
+        for beyond in range(reach):
+            padded[reach - 1 - beyond] = sums[min(beyond, blocks - 1)]
+            padded[reach + blocks + beyond] = sums[max(blocks - 1 - beyond, 0)]
         for index in range(blocks):
-            around = 0.0
-            for other in range(index - reach, index + reach + 1):
-                mirrored = -other - 1 if other < 0 else min(other, 2 * blocks - 1 - other)
-                around += sums[min(max(mirrored, 0), blocks - 1)]
-            end = bins if index == blocks - 1 else (index + 1) * block
-            logs[row, index * block : end] = math.exp(around / (FLOOR_STEPS * block) + bias)
+            total = np.float32(0)
+            for other in range(FLOOR_STEPS):
+                total += padded[index + other]
+            means[index] = total * scale + np.float32(bias)
+        for index in range(blocks):
+            floor = np.exp(means[index])
+            for at in range(
+                np.uint64(index * block), np.uint64(bins if index == blocks - 1 else (index + 1) * block)
+            ):
+                values[at] = floor
     return logs
 
 
@@ -120,20 +131,24 @@ def _peaks(
 ) -> tuple[NDArray[np.intp], Doubles, Doubles, Doubles, Doubles]:
     rows, bins = power.shape
     places, count = np.empty(rows * bins // 2 + 2, np.int32), 0
+    is_line = np.empty(bins, np.bool_)
     for row in range(rows):
-        for at in range(1, bins - 1):
-            peak, beside = power[row, at], max(power[row, at - 1], power[row, at + 1])
-            places[count] = row * bins + at
-            count += (peak > beside) & (peak + beside > least * floor[row, at])
+        left, peaks, right, noise = power[row, :-2], power[row, 1:-1], power[row, 2:], floor[row, 1:-1]
+        for at in range(bins - 2):
+            beside = max(left[at], right[at])
+            is_line[at] = (peaks[at] > beside) & (peaks[at] + beside > np.float32(least) * noise[at])
+        for at in range(bins - 2):
+            places[np.uint64(count)] = row * bins + at + 1
+            count += is_line[at]
     row_of, figures = np.empty(count, np.intp), np.empty((4, count))
     for index in range(count):
         row, at = divmod(places[index], bins)
-        noise, left, right = float(floor[row, at]), power[row, at - 1], power[row, at + 1]
-        main, other = power[row, at] / noise, max(left, right) / noise
+        under, below, above = float(floor[row, at]), power[row, at - 1], power[row, at + 1]
+        main, other = power[row, at] / under, max(below, above) / under
         larger, smaller = math.sqrt(main - 1), math.sqrt(max(other - 1, 0))
         height = larger**2 + smaller**2
         row_of[index] = row
-        figures[0, index] = (at + math.copysign(smaller / (larger + smaller), right - left)) * step_hz
-        figures[1, index], figures[2, index] = height * noise, height
+        figures[0, index] = (at + math.copysign(smaller / (larger + smaller), above - below)) * step_hz
+        figures[1, index], figures[2, index] = height * under, height
         figures[3, index] = significance(2 * averages, averages * (main + other))
     return row_of, figures[0], figures[1], figures[2], figures[3]

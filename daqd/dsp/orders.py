@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
+from daqd.arrays import as_samples
 from daqd.compiled import kernel
 from daqd.dsp.spectrum import KEPT_SEGMENTS, SEGMENT_S, Spectrum, spectrum
 from daqd.signals import Doubles, Floats, Samples
@@ -76,7 +77,7 @@ def resample_by_angle(
     new_places = (angle.turns - angle.turns[0]) / angle.mean_hz * rate_hz
     count = int(new_places[-1]) - first if count is None else count
     old_places = np.ascontiguousarray(angle.times_s * rate_hz)
-    rows = [np.require(signal, np.float32, ["C", "W"]) for signal in signals]
+    rows = [as_samples(signal) for signal in signals]
     resampled = np.empty((len(rows), count), np.float32)
     for row, out in zip(rows, resampled, strict=True):
         _interpolate(row, new_places - first, old_places, _filters(), out)

@@ -5,9 +5,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from daqd.compiled import kernel
 from daqd.dsp.lines import Lines, find_lines
 from daqd.dsp.spectrum import Spectrum
+from daqd.signals import Doubles
 
 SPEED_TOLERANCE = 0.06
 """How far from a stated speed the shaft is looked for."""
@@ -63,7 +66,7 @@ def find_shaft(spectra: Sequence[Spectrum], low_hz: float, high_hz: float) -> Sh
         return None
     step_hz = spectra[0].step_hz
     top = int((HARMONICS + 1) * high_hz / step_hz)
-    power = np.stack([spectrum.power[:top] for spectrum in spectra])
+    power = np.array([spectrum.power[:top] for spectrum in spectra])
     if high_hz < LEAST_TURNS * step_hz or power.shape[1] < 2 * LEAST_TURNS:
         return None
     floor_bins = max(36, int(math.sqrt(low_hz * high_hz) / step_hz))
@@ -108,18 +111,32 @@ def _is_mains(hz: float, step_hz: float) -> bool:
 
 def _tones(lines: Lines, step_hz: float, low_hz: float, high_hz: float) -> list[_Tone]:
     """The highest lines in order of frequency, each once though several rows show it."""
-    significance = lines.significance - math.log(lines.row.max(initial=0) + 1)
-    keep = np.flatnonzero((significance > LINE_SIGNIFICANCE) & (lines.hz > low_hz) & (lines.hz < high_hz))
-    keep = keep[np.argsort(lines.hz[keep])]
-    tones: list[_Tone] = []
-    columns = (column[keep].tolist() for column in (lines.hz, lines.power, lines.height, significance))
-    for hz, power, height, chance in zip(*columns, strict=True):
-        tone = _Tone(hz, power, 10 * math.log10(height), chance)
-        if not tones or tone.hz - tones[-1].hz > step_hz / 2 + 0.002 * tone.hz:
-            tones.append(tone)
-        elif tone.height_db > tones[-1].height_db:
-            tones[-1] = tone
-    return sorted(sorted(tones, key=lambda tone: tone.height_db)[-MOST_LINES:])
+    rows = int(lines.row[-1]) + 1 if len(lines.row) else 1
+    least = LINE_SIGNIFICANCE + math.log(rows)
+    keep = np.flatnonzero((lines.significance > least) & (lines.hz > low_hz) & (lines.hz < high_hz))
+    keep = _highest_of_neighbours(keep[lines.hz[keep].argsort()], lines.hz, lines.height, step_hz)
+    if len(keep) > MOST_LINES:
+        keep = keep[np.sort(lines.height[keep].argsort()[-MOST_LINES:])]
+    columns = (column[keep].tolist() for column in lines[1:])
+    return [
+        _Tone(hz, power, 10 * math.log10(height), significance - math.log(rows))
+        for hz, power, height, significance in zip(*columns, strict=True)
+    ]
+
+
+@kernel
+def _highest_of_neighbours(
+    ordered: NDArray[np.intp], hz: Doubles, height: Doubles, step_hz: float
+) -> NDArray[np.intp]:
+    """Overwrites `ordered`, which has the numbers of lines in order of frequency."""
+    count = 0
+    for line in ordered:
+        if not count or hz[line] - hz[ordered[count - 1]] > step_hz / 2 + 0.002 * hz[line]:
+            ordered[count] = line
+            count += 1
+        elif height[line] > height[ordered[count - 1]]:
+            ordered[count - 1] = line
+    return ordered[:count]
 
 
 def _family(tones: list[_Tone], hz: float, step_hz: float) -> _Family | None:

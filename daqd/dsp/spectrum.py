@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
+from daqd.arrays import as_samples
+from daqd.compiled import kernel
 from daqd.signals import Doubles, Floats, Samples
 
 SEGMENT_S = 5.0
@@ -51,30 +53,79 @@ def taper(length: int) -> Samples:
 
 def spectrum(signal: Floats, rate_hz: float) -> Spectrum:
     """Cut a finite signal into equal segments of a fast length, spread from its first sample to its last."""
-    count = max(1, round(len(signal) / (SEGMENT_S * rate_hz)))
-    length = fft.prev_fast_len(len(signal) // count, real=True)
-    starts = np.linspace(0, len(signal) - length, count).astype(int)
+    count = segment_count(len(signal), rate_hz)
+    if count == 1:
+        return short_spectra(signal[None], rate_hz)[0]
+    signal, length = as_samples(signal), fft.prev_fast_len(len(signal) // count, real=True)
+    starts = np.linspace(0, len(signal) - length, count).astype(np.intp)
     batches = -(-count // KEPT_SEGMENTS)
-    squares = np.zeros(2 * (length // 2 + 1))
-    low = np.empty((count, min(int(LOW_HZ * length / rate_hz) + 2, length // 2 + 1)), np.complex64)
+    power = np.zeros(length // 2 + 1)
+    low = np.empty((count, _low_count(length, rate_hz)), np.complex64)
     for batch in reversed(range(batches)):
-        bins = _transformed(signal, starts[batch::batches], length)
+        bins = fft.rfft(windowed(signal, starts[batch::batches].copy(), taper(length)))
         low[batch::batches] = bins[:, : low.shape[1]]
-        squares += np.einsum("sb,sb->b", bins.view(np.float32), bins.view(np.float32))
-    return Spectrum((squares[0::2] + squares[1::2]) / count, count, bins, low, rate_hz, length)
+        batch_power = np.zeros((1, len(power)), np.float32)
+        for row in bins:
+            add_power(row[None].view(np.float32), batch_power)
+        power += batch_power[0]
+    return Spectrum(power / count, count, bins, low, rate_hz, length)
 
 
-def hann(bins: NDArray[np.complexfloating]) -> NDArray[np.complexfloating]:
+def short_spectra(signals: Floats, rate_hz: float) -> list[Spectrum]:
+    """Of channels that make one segment each. Several rows are transformed much faster than each alone."""
+    (channels, samples), length = signals.shape, fft.prev_fast_len(signals.shape[1], real=True)
+    starts = np.arange(0, channels * samples, samples)
+    bins = fft.rfft(windowed(as_samples(signals).ravel(), starts, taper(length)))
+    power, low = np.zeros(bins.shape, np.float32), _low_count(length, rate_hz)
+    add_power(bins.view(np.float32), power)
+    return [
+        Spectrum(own, 1, bins[row : row + 1], bins[row : row + 1, :low], rate_hz, length)
+        for row, own in enumerate(power.astype(np.float64))
+    ]
+
+
+def segment_count(samples: int, rate_hz: float) -> int:
+    return max(1, round(samples / (SEGMENT_S * rate_hz)))
+
+
+def hann(bins: NDArray[np.complex64]) -> NDArray[np.complex64]:
     """Apply a Hann window to transforms of real signals, shaped (rows, bins). The last bin is used up."""
-    below = np.concatenate((bins[:, 1:2].conj(), bins[:, :-2]), axis=1)
-    return np.asarray(0.5 * bins[:, :-1] - 0.25 * (below + bins[:, 1:]), bins.dtype)
+    return _hann(np.ascontiguousarray(bins).view(np.float32)).view(np.complex64)
 
 
-def _transformed(signal: Floats, starts: NDArray[np.int_], length: int) -> NDArray[np.complex64]:
-    segments = np.empty((len(starts), length), np.float32)
-    for segment, start in zip(segments, starts, strict=True):
-        piece = signal[start : start + length]
-        np.subtract(piece, piece.mean(), out=segment, casting="same_kind")
-        segment *= taper(length)
-    bins: NDArray[np.complex64] = fft.rfft(segments)
-    return bins
+@kernel(reorder=True)
+def windowed(signal: Samples, starts: NDArray[np.intp], window: Samples) -> Samples:
+    """The stretches of a signal that begin at `starts`, each less its mean and under the window."""
+    rows = np.empty((len(starts), len(window)), np.float32)
+    for row in range(len(starts)):
+        stretch, total = signal[starts[row] : starts[row] + len(window)], 0.0
+        for at in range(len(window)):
+            total += stretch[at]
+        mean = np.float32(total / len(window))
+        for at in range(len(window)):
+            rows[row, at] = (stretch[at] - mean) * window[at]
+    return rows
+
+
+@kernel
+def add_power(parts: Samples, power: Samples) -> None:
+    """Add the squared magnitudes of the first bins, which are given as real and imaginary parts in turn."""
+    for row in range(len(power)):
+        for at in range(power.shape[1]):
+            power[row, at] += parts[row, 2 * at] ** 2 + parts[row, 2 * at + 1] ** 2
+
+
+@kernel
+def _hann(parts: Samples) -> Samples:
+    out = np.empty((len(parts), parts.shape[1] - 2), np.float32)
+    half, quarter = np.float32(0.5), np.float32(0.25)
+    for row in range(len(parts)):
+        # The bin below the first is the conjugate of the one above it.
+        out[row, 0], out[row, 1] = half * (parts[row, 0] - parts[row, 2]), half * parts[row, 1]
+        for at in range(out.shape[1] - 2):
+            out[row, at + 2] = half * parts[row, at + 2] - quarter * (parts[row, at] + parts[row, at + 4])
+    return out
+
+
+def _low_count(length: int, rate_hz: float) -> int:
+    return min(int(LOW_HZ * length / rate_hz) + 2, length // 2 + 1)

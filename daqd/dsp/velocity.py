@@ -26,7 +26,7 @@ def velocity_mm_s(spectrum: Spectrum, low_hz: float = LOW_EDGE_HZ) -> float:
     drifts, weights = _filter(spectrum.length, count, spectrum.step_hz, low_hz)
     bins = hann(spectrum.low_bins).view(np.float32).astype(np.float64)
     bins -= bins @ drifts @ drifts.T
-    return math.sqrt((bins**2 @ weights).mean())
+    return math.sqrt(float((bins**2 @ weights).sum()) / len(bins))
 
 
 @lru_cache(maxsize=8)
@@ -34,7 +34,7 @@ def _filter(length: int, count: int, step_hz: float, low_hz: float) -> tuple[Dou
     """An orthonormal basis of the drifts' transforms, and the weight of each real and imaginary part."""
     window, time = taper(length).astype(np.float64), np.linspace(-1, 1, length)
     degree = 2 if 1 / step_hz >= CURVED_DRIFT_S else 1
-    drifts = hann(fft.rfft(window * time ** np.arange(degree + 1)[:, None])[:, :count])
+    drifts = hann(fft.rfft(window * time ** np.arange(degree + 1)[:, None])[:, :count].astype(np.complex64))
     hz = np.arange(count - 1) * step_hz
     high_pass = (hz / low_hz) ** (2 * ORDER - 2) / (1 + (hz / low_hz) ** (2 * ORDER))
     low_pass = 1 / (1 + (hz / HIGH_EDGE_HZ) ** (2 * ORDER))
@@ -43,4 +43,4 @@ def _filter(length: int, count: int, step_hz: float, low_hz: float) -> tuple[Dou
     weights[1:-1] = np.maximum(weights[1:-1] - np.diff(weights, 2) / 6, 0)
     bell = np.sin(np.pi * np.arange(length) / length) ** 2
     gain = (1000 * G_M_S2 / (2 * np.pi * low_hz)) ** 2 * (window @ window) / (window**2 @ bell**2)
-    return np.linalg.qr(drifts.view(np.float64).T).Q, np.repeat(gain * weights, 2)
+    return np.linalg.qr(drifts.view(np.float32).astype(np.float64).T).Q, np.repeat(gain * weights, 2)

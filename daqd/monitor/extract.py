@@ -1,7 +1,9 @@
 """From a snapshot's samples to its Measurement. Nothing here depends on an earlier snapshot."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias
 
 from daqd.bearings import parse_bearing
 from daqd.config.settings import Settings
@@ -12,26 +14,46 @@ from daqd.diagnosis.steady_speed import at_steady_speed
 from daqd.dsp.faint_harmonics import harmonics_significance
 from daqd.dsp.orders import ShaftAngle, angle_from_pulses
 from daqd.dsp.shaft import SPEED_TOLERANCE, Shaft, find_shaft
-from daqd.dsp.spectrum import Spectrum
+from daqd.dsp.spectrum import Spectrum, segment_count, short_spectra
 from daqd.dsp.tacho import pulse_times, without_glitches
 from daqd.errors import InputError
 from daqd.models.classifier import Classifier, Verdict
-from daqd.monitor.features import analyse_channel
+from daqd.monitor.features import LEAST_SAMPLES, Analysis, analyse_channel
 from daqd.monitor.measurement import ChannelMeasurement, Loads, Measurement, Setup, Speed
 from daqd.monitor.operating_points import CERTAIN_SCORE, LIKELY_SCORE, likeliest_rpm
 from daqd.monitor.readings import first_of, take_reading
-from daqd.signals import Samples, Snapshot, Stream
+from daqd.payloads import Sensor
+from daqd.signals import DriverFlag, Samples, Snapshot, Stream
 
 WIDE_SEARCH = (0.3, 2.2)
 """Where to look for a speed that is not listed, in multiples of the lowest and the highest listed one."""
+Mapper: TypeAlias = Callable[..., Iterable[Any]]
+"""A function like `map`."""
+WORTH_A_THREAD = 100_000
+"""Samples of a channel. The work on fewer is mostly Python's, which threads do not speed up."""
+
+
+class Extraction(NamedTuple):
+    measurement: Measurement
+    spectra_db: dict[str, Samples]
+    """By channel, the coarse spectrum that the journal keeps for plots."""
 
 
 class Extractor:
-    """Holds only settings, so that several snapshots can be extracted at once."""
+    """Holds only settings, so that several snapshots can be extracted at once.
+
+    The channels of a long snapshot go through `each`, which may give them to several threads.
+    """
 
     def __init__(
-        self, settings: Settings, stream: Stream, frame: int, model: Classifier | None = None
+        self,
+        settings: Settings,
+        stream: Stream,
+        frame: int,
+        model: Classifier | None = None,
+        each: Mapper = map,
     ) -> None:
+        self._each = each
         self._machine, self._stream, self._frame, self._model = settings.machine, stream, frame, model
         self._scored_samples = settings.snapshot.samples
         self._bearings = {
@@ -48,19 +70,15 @@ class Extractor:
             for name in stream.channels
         }
 
-    def extract(self, snapshot: Snapshot) -> tuple[Measurement, dict[str, Samples]]:
-        """The measurement, and by channel the coarse spectrum that the journal keeps for plots."""
+    def extract(self, snapshot: Snapshot) -> Extraction:
         stream, machine = self._stream, self._machine
         vibration, process = stream.split(snapshot.samples)
-        vibration, low_hz = vibration[:, : self._scored_samples], machine.velocity_low_hz
+        vibration = vibration[:, : self._scored_samples]
         readings = {
             channel.name: take_reading(channel, signal, stream.rate_hz)
             for channel, signal in zip(stream.process, process, strict=True)
         }
-        analysed = [
-            analyse_channel(signal, stream.rate_hz, self._frame, range_g, snapshot.flags.get(name), low_hz)
-            for name, signal, range_g in zip(stream.channels, vibration, stream.range_g, strict=True)
-        ]
+        analysed = self._analysed(vibration, snapshot.flags)
         sound = {
             name: (signal, analysis.spectrum)
             for name, signal, (sensor, analysis) in zip(stream.channels, vibration, analysed, strict=True)
@@ -96,7 +114,26 @@ class Extractor:
             readings,
             Loads(machine.load, machine.load_tolerance),
         )
-        return measurement, densities
+        return Extraction(measurement, densities)
+
+    def _analysed(
+        self, vibration: Samples, flags: Mapping[str, DriverFlag]
+    ) -> list[tuple[Sensor, Analysis | None]]:
+        stream, samples = self._stream, vibration.shape[1]
+        is_short = samples >= LEAST_SAMPLES and segment_count(samples, stream.rate_hz) == 1
+        transforms = short_spectra(vibration, stream.rate_hz) if is_short else [None] * len(vibration)
+
+        def analyse(row: int) -> tuple[Sensor, Analysis | None]:
+            sensor = (stream.range_g[row], flags.get(stream.channels[row]))
+            low_hz = self._machine.velocity_low_hz
+            return analyse_channel(
+                vibration[row], stream.rate_hz, self._frame, *sensor, low_hz, transforms[row]
+            )
+
+        return list(self._mapper(samples)(analyse, range(len(vibration))))
+
+    def _mapper(self, samples: int) -> Mapper:
+        return self._each if samples >= WORTH_A_THREAD else map
 
     def _angle(self, process: Samples) -> ShaftAngle | None:
         """From the first tachometer."""
@@ -124,15 +161,19 @@ class Extractor:
             if steady.variation and not angle:  # The shaft's harmonics have moved to the mean speed.
                 shaft = _shaft_near(steady.spectra, rpm)
                 shaft_hz = shaft.hz if shaft else None
-            for name, spectrum in zip(names, steady.spectra, strict=True):
-                bearings = self._bearings[name].items()
-                evidence = merged(
-                    {text: examine(spectrum, shaft_hz, nominal_hz, b)[0] for text, b in bearings}
-                )
-                if shaft_hz and (observation := shaft_observation(spectrum, shaft_hz)):
-                    evidence = replace(evidence, observation=observation)
+            examine_channel = partial(self._evidence, shaft_hz, nominal_hz)
+            found = self._mapper(len(signals[0]))(examine_channel, names, steady.spectra)
+            for name, evidence in zip(names, found, strict=True):
                 envelopes[name].append((rpm, evidence))
         return envelopes
+
+    def _evidence(self, shaft_hz: float | None, nominal_hz: float, name: str, spectrum: Spectrum) -> Evidence:
+        bearings = self._bearings[name].items()
+        evidence = merged(
+            {text: examine(spectrum, shaft_hz, nominal_hz, each).evidence for text, each in bearings}
+        )
+        observation = shaft_observation(spectrum, shaft_hz) if shaft_hz else None
+        return replace(evidence, observation=observation) if observation else evidence
 
     def _verdict(self, signal: Samples, rpm: float | None) -> Verdict | None:
         try:

@@ -1,6 +1,8 @@
 """The work on one channel's samples: the state of its sensor, its spectrum and its features."""
 
 import math
+import operator
+from itertools import accumulate
 from statistics import median
 from typing import NamedTuple
 
@@ -49,23 +51,29 @@ def analyse_channel(
     range_g: float | None = None,
     flag: DriverFlag | None = None,
     velocity_low_hz: float = LOW_EDGE_HZ,
+    transform: Spectrum | None = None,
 ) -> tuple[Sensor, Analysis | None]:
-    """The state of the sensor, and the analysis unless there are no numbers to take it from."""
+    """The state of the sensor, and the analysis unless there are no numbers to take it from.
+
+    `transform` is the signal's spectrum, where that is already known.
+    """
     if len(signal) < LEAST_FRAMES * frame:
         return flag or "missing", None
     overall = levels(signal, rate_hz)
     if not numeric(overall):
         return flag or "nonfinite", None
-    transform, singular = spectrum(signal, rate_hz), singular_features(signal, frame, SSA_WINDOW)
+    transform, singular = transform or spectrum(signal, rate_hz), singular_features(signal, frame, SSA_WINDOW)
     density, hum = density_db(transform), mains_power(transform)
     usual_variance = median(overall.part_variances.tolist())
     least_hum = max(STRONG_HUM * overall.rms_g**2, NEGLIGIBLE_G**2)
     published = _published(overall, singular, velocity_mm_s(transform, velocity_low_hz))
-    chosen = np.linspace(0, len(singular) - 1, min(len(singular), STORED_FRAMES)).astype(int)
+    chosen = singular
+    if len(singular) > STORED_FRAMES:
+        chosen = singular[np.linspace(0, len(singular) - 1, STORED_FRAMES).astype(int)]
     features = Features(
         published=published,
         levels_db=_levels_db(signal, transform, singular, overall.rms_g),
-        frames=(singular[chosen][:, HEALTH_FEATURES] / (published["rms_g"] or 1)).astype("<f2"),
+        frames=(chosen.take(HEALTH_FEATURES, axis=1) / (published["rms_g"] or 1)).astype("<f2"),
         running_db=round(decibels(max(usual_variance - sum(hum.values()), usual_variance / 1000) ** 0.5), 3),
         slope_db=round(_slope_db(overall), 3),
         resonant=_is_resonant(density),
@@ -112,6 +120,8 @@ def _slope_db(overall: Levels) -> float:
 
 def _is_resonant(density: Samples) -> bool:
     """Looks between 3% and 60% of the band: above any hum, and below an anti-alias filter's edge."""
-    bands_db = np.sort(density[4:80].reshape(-1, 4), axis=1)[:, 1:3].sum(axis=1) / 2
-    hump_db = (bands_db - np.minimum.accumulate(bands_db)).max()
-    return bool(hump_db >= HUMP_DB or bands_db.max() - bands_db.min() >= SLOPE_DB)
+    bands_db = [
+        (second + third) / 2 for _, second, third, _ in map(sorted, density[4:80].reshape(-1, 4).tolist())
+    ]
+    hump_db = max(map(operator.sub, bands_db, accumulate(bands_db, min)))
+    return bool(hump_db >= HUMP_DB or max(bands_db) - min(bands_db) >= SLOPE_DB)

@@ -7,7 +7,7 @@ import numpy as np
 from daqd.config.settings import Settings
 from daqd.models.classifier import Classifier
 from daqd.monitor.assess import Assessor
-from daqd.monitor.extract import Extractor
+from daqd.monitor.extract import Extraction, Extractor, Mapper
 from daqd.monitor.features import LEAST_SAMPLES, frame_length
 from daqd.monitor.results import baseline_rms_g, process_of, results_of
 from daqd.outcome import Outcome, RunKey
@@ -25,10 +25,13 @@ class Monitor:
         state: Mapping[str, bytes] | None = None,
         model: Classifier | None = None,
         lost: bool = False,
+        each: Mapper = map,
     ) -> None:
         self.assessor = Assessor(settings, run, state or {}, lost)
         self._settings, self._run, self._stream, self._model = settings, run, stream, model
-        self._extractor: Extractor | None = None
+        self._each = each
+        self.extractor: Extractor | None = None
+        """None until a snapshot has fixed the length of a frame."""
 
     @property
     def position(self) -> tuple[int, float | None]:
@@ -55,7 +58,11 @@ class Monitor:
     def step(self, snapshot: Snapshot, resumable: bool = True) -> Outcome:
         """A run that will be neither resumed nor scored again is spared its state and its measurement."""
         count = snapshot.samples[:, : self._settings.snapshot.samples].shape[1]
-        measurement, spectra_db = self._extractor_for(count).extract(snapshot)
+        return self.assess(self._extractor_for(count).extract(snapshot), resumable)
+
+    def assess(self, extraction: Extraction, resumable: bool = True) -> Outcome:
+        """The second half of a step, for a snapshot that `extractor` has been given elsewhere."""
+        measurement, spectra_db = extraction
         assessment = self.assessor.assess(measurement)
         return Outcome(
             results=results_of(self._run, measurement, assessment, self.assessor),
@@ -71,8 +78,8 @@ class Monitor:
 
     def _extractor_for(self, count: int) -> Extractor:
         """The settings fix the frame's length. In a recording, the first snapshot that can be scored does."""
-        if self._extractor:
-            return self._extractor
+        if self.extractor:
+            return self.extractor
         wanted = self._settings.snapshot
         if self._stream.source != "replay":
             frame = frame_length(wanted.samples or round(wanted.interval_s * self._stream.rate_hz))
@@ -81,7 +88,7 @@ class Monitor:
                 each.setups[each.setup].frame for each in self.assessor.run_state.channels if each.setups
             )
             frame = next(known, frame_length(count))
-        extractor = Extractor(self._settings, self._stream, frame, self._model)
+        extractor = Extractor(self._settings, self._stream, frame, self._model, self._each)
         if count >= LEAST_SAMPLES:
-            self._extractor = extractor
+            self.extractor = extractor
         return extractor

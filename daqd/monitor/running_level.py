@@ -95,7 +95,7 @@ class RunningLevel:
             return None
         parts = self.trend[:third], self.trend[third:-third], self.trend[-third:]
         (start_s, start_db), (_, middle_db), (end_s, end_db) = (
-            (median(s for s, _ in part), median(db for _, db in part)) for part in parts
+            (_middle_s(part), median([db for _, db in part])) for part in parts
         )
         change_db = end_db - start_db
         if abs(change_db) < LEAST_GROWTH_DB or not 0.1 < (middle_db - start_db) / change_db < 0.9:
@@ -122,6 +122,10 @@ class RunningLevel:
         if count >= RECENT.snapshots:
             level_db = singular_mean_db(self.reference.levels_db.tolist())
             self.quietest_db = level_db if self.quietest_db is None else min(self.quietest_db, level_db)
+
+
+def _middle_s(trend: list[tuple[float, float]]) -> float:
+    return (trend[len(trend) // 2][0] + trend[(len(trend) - 1) // 2][0]) / 2
 
 
 def singular_mean_db(levels_db: list[float]) -> float:

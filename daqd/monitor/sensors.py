@@ -50,7 +50,7 @@ def sensor_state(
         return "clipping"
     if range_g and abs(levels.part_means_g.mean()) > max(MOST_OFFSET * range_g, GRAVITY_AND_MORE_G):
         return "settling"
-    drift = levels.rms_g**2 - levels.part_variances.mean()
+    drift = levels.rms_g**2 - levels.part_variances.sum() / len(levels.part_variances)
     if drift > max(DRIFT_SHARE * levels.rms_g**2, NEGLIGIBLE_G**2):
         return "settling"
     return "ok"

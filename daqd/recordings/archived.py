@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 
 from daqd.errors import InputError
-from daqd.recordings.ahead import ahead
 from daqd.recordings.archivefile import (
     ROUTINE_SAMPLES,
     Kept,
@@ -25,6 +24,7 @@ from daqd.recordings.archivefile import (
 )
 from daqd.recordings.channels import asked_for
 from daqd.recordings.contents import Column
+from daqd.recordings.prefetch import prefetched
 from daqd.recordings.reader import agreed_rate, blaming
 from daqd.recordings.writers import RunSnapshot
 from daqd.signals import Gap, Snapshot, Stream
@@ -132,7 +132,7 @@ class ArchivedLife:
     def snapshots(self, start: int = 0) -> Generator[Snapshot, None, None]:
         # It begins at an earlier snapshot, from whose end a gap is measured.
         known = max(0, min(start, len(self._places)) - 1)
-        return ahead(islice(self._read(known), start - known, None))
+        return prefetched(islice(self._read(known), start - known, None))
 
     def _read(self, count: int) -> Iterator[Snapshot]:
         causes: list[str] = []

@@ -2,24 +2,24 @@
 
 import math
 from collections import Counter
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from daqd.errors import InputError
-from daqd.recordings.ahead import ahead
-from daqd.recordings.contents import Piece
-from daqd.recordings.cutting import LARGEST_SNAPSHOT, count_cuts, cut, default_interval_s
+from daqd.recordings.cutting import LARGEST_SNAPSHOT, count_cuts, default_interval_s
 from daqd.recordings.folder import Entry, Listing, list_life
+from daqd.recordings.prefetch import prefetched
 from daqd.recordings.process_columns import NO_COLUMNS, ProcessColumns
 from daqd.recordings.rates import SPEED_AGREEMENT
 from daqd.recordings.reader import WaveformFile, blaming
+from daqd.recordings.series_files import CutFile, FileCutter
 from daqd.recordings.unpacking import is_folder
 from daqd.signals import Gap, Snapshot, Stream
 
@@ -28,6 +28,16 @@ _BAD_FILES_AT_FIRST = 50
 _LATEST_TIME = 7e9
 _MOST_NOTES = 20
 _PROCESS = ("tacho", "speed", "load", "temperature")
+_OUT_OF_ORDER = "Its time is not after that of the file before it, which it follows by its name."
+T = TypeVar("T")
+
+
+class Timing(NamedTuple):
+    """The fields of a snapshot that depend on the files before it."""
+
+    time: float
+    period_s: float
+    gaps: tuple[Gap, ...]
 
 
 @dataclass(frozen=True)
@@ -83,10 +93,13 @@ class Series:
         if start is None:
             start = 0.0 if model.time is None else model.time - first * self.interval_s
         self._places = {0: _Place(due=start)}
+        self._rpm = model.rpm
+        self.cutter = FileCutter(self._open, model, self._size)
+        self.no_samples = np.empty((self.stream.rows, 0), np.float32)
 
     def snapshots(self, start: int = 0) -> Generator[Snapshot, None, None]:
         place = self._places[max(number for number in list(self._places) if number <= start)]
-        return ahead(islice(self._read(place), start - place.snapshots, None))
+        return prefetched(islice(self._read(place), start - place.snapshots, None))
 
     def _time_in(self, path: Path) -> float | None:
         try:
@@ -128,73 +141,61 @@ class Series:
         return 60.0
 
     def _read(self, place: _Place) -> Iterator[Snapshot]:
-        while place.file < len(self._entries):
-            self._places.setdefault(place.snapshots, place)
-            place = yield from self._read_file(place)
-        if place.gaps:
-            nothing = np.empty((self.stream.rows, 0), np.float32)
-            yield Snapshot(nothing, place.due, 0.0, place.gaps)
+        files = (self.cutter.read(entry.path, np.asarray) for entry in self._entries[place.file :])
+        for samples, timing in self.timed(files, place):
+            yield Snapshot(self.no_samples if samples is None else samples, *timing)
 
-    def _read_file(self, place: _Place) -> Generator[Snapshot, None, _Place]:
-        entry = self._entries[place.file]
+    def timed(
+        self, files: Iterable[CutFile[T]], place: _Place | None = None
+    ) -> Iterator[tuple[T | None, Timing]]:
+        """The content of each cut, with its time. Gaps at the life's end come last, without content."""
+        place = place or self._places[0]
+        for file in files:
+            self._places.setdefault(place.snapshots, place)
+            place = yield from self._timed_file(file, place)
+        if place.gaps:
+            yield None, Timing(place.due, 0.0, place.gaps)
+
+    def _timed_file(self, file: CutFile[T], place: _Place) -> Generator[tuple[T, Timing], None, _Place]:
+        entry, rate_hz = self._entries[place.file], self.stream.rate_hz
         count, time, latest, gaps = place.snapshots, place.due, place.latest, place.gaps
         if entry.missing_before:
             cause = f"the series lacks {entry.missing_before} of its files before {entry.path.name}"
             gaps += (Gap(time, entry.missing_before * self.interval_s, cause),)
             time += gaps[-1].duration_s
-        begin = time
-        try:
-            file = self.model
-            if entry.path != file.path:
-                file = WaveformFile(entry.path, like=self.model)
-            stated = file.time if entry.time is None else entry.time
-            if stated is not None and latest < stated < _LATEST_TIME and self._is_dated:
+        stated = file.time if entry.time is None else entry.time
+        if stated is not None and self._is_dated:
+            if latest < stated < _LATEST_TIME:
                 if stated - time > self.interval_s / 2:
                     gaps += (Gap(time, stated - time, f"nothing was recorded before {entry.path.name}"),)
-                begin = time = stated
-            elif stated is not None and stated <= latest and self._is_dated:
-                self._note(
-                    entry, "Its time is not after that of the file before it, which it follows by its name."
-                )
-            if (
-                file.rpm
-                and self.model.rpm
-                and not math.isclose(file.rpm, self.model.rpm, rel_tol=SPEED_AGREEMENT)
-            ):
-                self._note(
-                    entry, f"It states {file.rpm:g} rpm, but {self.model.path.name} {self.model.rpm:g}."
-                )
-            pieces = cut(file.pieces(), self._size)
-            piece = next(pieces, None)
-            while piece is not None:
-                following = next(pieces, None)
-                duration_s = piece.samples.shape[1] / file.rate_hz
-                period_s = duration_s
+                time = stated
+            elif stated <= latest:
+                self._note(entry, _OUT_OF_ORDER)
+        if file.rpm and self._rpm and not math.isclose(file.rpm, self._rpm, rel_tol=SPEED_AGREEMENT):
+            self._note(entry, f"It states {file.rpm:g} rpm, but {self.model.path.name} {self._rpm:g}.")
+        end = time + self.interval_s
+        try:
+            for cut, following in pairwise(chain(file.checked_cuts(), [None])):
+                assert cut
+                period_s, pause_s = cut.length / rate_hz, following.pause_s if following else 0.0
                 if following is None and len(self._entries) > 1:
-                    period_s = max(duration_s, begin + self.interval_s - time)
+                    period_s = max(period_s, end - time)
                 # A file of bursts, one per interval, pauses by design.
-                spaced = following is not None and following.pause_s > duration_s
-                if (
-                    following is not None
-                    and spaced
-                    and duration_s + following.pause_s < 1.5 * self.interval_s
-                ):
-                    period_s, following = duration_s + following.pause_s, Piece(following.samples)
-                yield Snapshot(piece.samples, time, period_s, gaps)
+                if period_s < pause_s < 1.5 * self.interval_s - period_s:
+                    period_s, pause_s = period_s + pause_s, 0.0
+                yield cut.content, Timing(time, period_s, gaps)
                 count, time, latest, gaps = count + 1, time + period_s, time, ()
-                piece = following
-                if piece is not None and 0 < piece.pause_s < _LATEST_TIME - time:
-                    lost = round(piece.pause_s * file.rate_hz)
-                    gaps = (Gap(time, piece.pause_s, f"the time in {entry.path.name} jumps", lost),)
-                    time += piece.pause_s
+                if 0 < pause_s < _LATEST_TIME - time:
+                    cause = f"the time in {entry.path.name} jumps"
+                    gaps, time = (Gap(time, pause_s, cause, round(pause_s * rate_hz)),), time + pause_s
             for note in file.notes:
-                if file is not self.model or note not in self.notes:
+                if entry.path != self.model.path or note not in self.notes:
                     self._note(entry, note)
         except InputError as error:
             if not self._in_folder:
                 raise
             cause = str(error).replace(str(entry.path), f"skipped {entry.path.name}", 1)
-            gaps += (Gap(time, max(begin + self.interval_s - time, 0.0), cause),)
+            gaps += (Gap(time, max(end - time, 0.0), cause),)
             time += gaps[-1].duration_s
         return _Place(place.file + 1, count, time, latest, gaps)
 

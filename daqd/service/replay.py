@@ -1,27 +1,41 @@
 """Scoring a recorded life. `daqd replay`, `daqd view` and `daqd.replay` all start here."""
 
 import logging
-from collections.abc import Generator, Iterable, Sequence
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from daqd.config.loading import settings_without_file
 from daqd.config.places import JOURNAL_FILE
 from daqd.config.settings import Settings
 from daqd.errors import InputError
+from daqd.monitor.extract import Extraction
 from daqd.monitor.monitor import Monitor
 from daqd.names import plain_name
 from daqd.outcome import Outcome, RunKey
 from daqd.recordings.life import Life, open_life
 from daqd.recordings.process_columns import ProcessColumns
 from daqd.recordings.series import Series
+from daqd.recordings.series_files import CutFile
+from daqd.service.file_extraction import FileExtraction
+from daqd.service.process_pool import ProcessPool
+from daqd.service.replay_pool import pool_for
 from daqd.signals import Snapshot, Stream
 from daqd.storage.journal import Journal
 from daqd.storage.run import Run
 
 log = logging.getLogger(__name__)
+
+SAMPLES_PER_TASK = 400_000
+LEAST_COUNTED_SAMPLES = 20_000
+"""A smaller file takes about as long as one of this many samples."""
 
 
 @dataclass(frozen=True)
@@ -53,18 +67,24 @@ class Replay:
         name = path.stem if path.is_file() else path.resolve().name
         self.run = RunKey(plain_name(name, "life"), self.settings.rig, self.life.stream.source)
 
-    def outcomes(self) -> Generator[Outcome, None, None]:
-        """The results and events of each snapshot in turn. Notes that only reading brings are logged last."""
-        known = len(self.life.notes)
-        model = None
+    def outcomes(self, pool: ProcessPool | None = None) -> Generator[Outcome, None, None]:
+        """The results and events of each snapshot in turn. Notes that only reading brings are logged last.
+
+        It uses every core, and gives the same results as on one. `pool` is `pool_for(path)`, started earlier.
+        """
+        known, model = len(self.life.notes), None
         if self.settings.diagnosis.model:
             from daqd.training.modelfile import load_model
 
             model = load_model(self.settings.diagnosis.model)
-        monitor = Monitor(self.settings, self.run, self.life.stream, model=model)
-        with closing(self.life.snapshots()) as snapshots:
-            for snapshot in snapshots:
-                yield monitor.step(snapshot, resumable=False)
+        with pool_for(self._path) if pool is None else pool as children, ThreadPoolExecutor() as threads:
+            if len(children) and isinstance(self.life, Series):
+                monitor = Monitor(self.settings, self.run, self.life.stream, model=model)
+                yield from _outcomes_by_file(self.life, monitor, children)
+            else:
+                monitor = Monitor(self.settings, self.run, self.life.stream, model=model, each=threads.map)
+                with closing(self.life.snapshots()) as snapshots:
+                    yield from (monitor.step(snapshot, resumable=False) for snapshot in snapshots)
         for note in self.life.notes[known:]:
             log.warning("%s: %s", self._path, note)
 
@@ -82,6 +102,29 @@ class Replay:
         """The samples of one snapshot, read again from the recording."""
         with closing(self.life.snapshots(seq)) as snapshots:
             return next(((self.life.stream, snapshot) for snapshot in snapshots), None)
+
+
+def _outcomes_by_file(life: Series, monitor: Monitor, pool: ProcessPool) -> Iterator[Outcome]:
+    def files() -> Iterator[CutFile[Any]]:
+        paths = deque(entry.path for entry in life.listing.entries)
+        while paths and monitor.extractor is None:
+            yield life.cutter.read(paths.popleft(), np.asarray)
+        if monitor.extractor:
+            size = max(
+                1, SAMPLES_PER_TASK // max(life.model.length * life.stream.rows, LEAST_COUNTED_SAMPLES)
+            )
+            tasks = [
+                [paths.popleft() for _ in range(min(size, len(paths)))] for _ in range(0, len(paths), size)
+            ]
+            yield from chain.from_iterable(pool.map(FileExtraction(life.cutter, monitor.extractor), tasks))
+
+    for content, timing in life.timed(files()):
+        if isinstance(content, Extraction):
+            measurement = replace(content.measurement, **timing._asdict())
+            yield monitor.assess(Extraction(measurement, content.spectra_db), resumable=False)
+        else:
+            snapshot = Snapshot(life.no_samples if content is None else content, *timing)
+            yield monitor.step(snapshot, resumable=False)
 
 
 def _opened(path: Path, options: ReplayOptions) -> Life:

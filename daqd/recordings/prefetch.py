@@ -10,7 +10,7 @@ _BATCH_BYTES = 2 << 20
 _BATCH_SNAPSHOTS = 32
 
 
-def ahead(snapshots: Iterator[Snapshot]) -> Generator[Snapshot, None, None]:
+def prefetched(snapshots: Iterator[Snapshot]) -> Generator[Snapshot, None, None]:
     """The same snapshots. Small ones cross between the threads in batches, since each crossing costs."""
     failure: list[Exception] = []
 
