@@ -12,8 +12,9 @@ import numpy as np
 
 from benchmarks.rows import Row
 from daqd.diagnosis.finding import diagnose
-from daqd.models.pieces import PIECE_S, SAMPLE, cut
 from daqd.models.recipe import make_recipe
+from daqd.models.segments import SAMPLE, cut
+from daqd.models.segments import SEGMENT_S as PIECE_S
 from daqd.models.trained import Model
 from daqd.recordings.tables import read_rows
 from daqd.training.dataset import load_dataset

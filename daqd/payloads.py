@@ -33,6 +33,7 @@ EventKind: TypeAlias = Literal[
 ]
 
 STAGE_CODES: dict[Stage, int] = {"unknown": -1, "learning": 0, "normal": 1, "degraded": 2, "failure": 3}
+STAGES_BY_CODE = {code: stage for stage, code in STAGE_CODES.items()}
 
 
 def moment(seconds: float) -> datetime:

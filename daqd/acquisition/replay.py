@@ -70,12 +70,10 @@ class ReplaySource:
 
 
 def _as_setting(error: InputError) -> ConfigError:
-    """The reader's advice names the options of `daqd replay`; here they are settings."""
-    message = str(error).replace("--rate HZ", "--rate")
-    for option in ("rate", "channels", "unit", "interval", *ProcessColumns._fields):
-        setting = {"rate": "rate_hz", "interval": "interval_s"}.get(option, option)
-        message = message.replace(f"--{option}", f"replay.{setting}")
-    return ConfigError(message)
+    return ConfigError(
+        f"{error}\nIn the settings, the options of `daqd replay` are keys under `replay`: --rate is "
+        "replay.rate_hz, --interval is replay.interval_s, and the others keep their names."
+    )
 
 
 def _as_one(gaps: tuple[Gap, ...]) -> Gap | None:

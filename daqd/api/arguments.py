@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import astuple
 from functools import cache, wraps
 from os import PathLike
 from typing import Any, ParamSpec, TypeAlias, TypeVar
@@ -77,7 +76,10 @@ def as_option(columns: Columns | None) -> str | None:
 
 def as_bearing(bearing: Bearing | str | None) -> str | None:
     """A bearing as `--bearing` takes it."""
-    return ",".join(map(str, astuple(bearing))) if isinstance(bearing, Bearing) else bearing
+    if not isinstance(bearing, Bearing):
+        return bearing
+    geometry = f"{bearing.count},{bearing.element_mm},{bearing.pitch_mm},{bearing.angle_deg}"
+    return geometry if bearing.rotating == "inner" else f"{geometry},rotating={bearing.rotating}"
 
 
 def as_overrides(settings: Overrides) -> list[str]:

@@ -1,12 +1,12 @@
 """Published payloads as pandas DataFrames."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, get_args
 
 import pandas as pd
 from pydantic.fields import FieldInfo
-from pydantic_core import from_json
 
+from daqd.outputs.export.tables import rows_of
 from daqd.payloads import Entry, Reading, Result
 
 
@@ -15,19 +15,10 @@ def payload_table(payloads: Iterable[bytes], kind: type[Entry]) -> pd.DataFrame:
     fields = {field.alias or name: field for name, field in kind.model_fields.items()}
     if fields.pop("readings", None):
         fields |= {"channel": Result.model_fields["channel"], **Reading.model_fields}
-    rows = [tuple(map(row.get, fields)) for row in _rows(payloads)]
+    rows = [tuple(map(row.get, fields)) for payload in payloads for row in rows_of(payload)]
     table = pd.DataFrame(rows, columns=list(fields))
     table["time"] = pd.to_datetime(table["time"], format="ISO8601", utc=True).dt.as_unit("ms")
     return table.astype({name: _dtype(field) for name, field in fields.items() if name != "time"})
-
-
-def _rows(payloads: Iterable[bytes]) -> Iterator[dict[str, Any]]:
-    """Process values have a row for each channel."""
-    for entry in map(from_json, payloads):
-        if "readings" in entry:
-            yield from (entry | own | {"channel": name} for name, own in entry["readings"].items())
-        else:
-            yield entry
 
 
 def _dtype(field: FieldInfo) -> Any:

@@ -55,7 +55,7 @@ def demo(
             ):
                 _watch(settings, subscription, daemon)
                 if daemon.returncode:
-                    ending = "\n".join(log.read_text().splitlines()[-20:])
+                    ending = "\n".join(log.read_text(encoding="utf-8", errors="replace").splitlines()[-20:])
                     raise DaqdError(f"the daemon stopped with exit code {daemon.returncode}:\n{ending}")
         _conclude(settings, report)
 

@@ -9,6 +9,7 @@ from typer import Option
 
 from daqd.cli.options import Json, Model
 from daqd.cli.recipe_options import Manifest, with_training_options
+from daqd.cli.terminal import table
 from daqd.errors import InputError
 
 if TYPE_CHECKING:
@@ -97,18 +98,11 @@ def _tables(title: str, confusion: "Confusion", reason: str) -> Iterator[str]:
         rows = [
             [name, str(pieces), *(f"{share:.1%}" for share in shares)] for name, (pieces, *shares) in scores
         ]
-        yield from _aligned([[title, "Pieces", "Accuracy", "Wrong", "Unclear"], *rows])
+        columns = ["Pieces", "Accuracy", "Wrong", "Unclear"]
+        yield from ["", *table([title, *columns], rows, right=columns)]
         answers = list(dict.fromkeys([*tested, *sorted(answer for _, answer in confusion.counts)]))
         rows = [[name, *(str(confusion.counts[name, answer]) for answer in answers)] for name in tested]
-        yield from _aligned([["Confusion: true \\ named", *answers], *rows])
+        yield from ["", *table(["Confusion: true \\ named", *answers], rows, right=answers)]
     if confusion.untestable:
         names = ", ".join("healthy (none)" if name == "none" else name for name in confusion.untestable)
         yield "\n" + textwrap.fill(f"{title}, not testable this way: {names}. Cause: {reason}.", 100)
-
-
-def _aligned(rows: list[list[str]]) -> Iterator[str]:
-    """Plain columns: a confusion matrix must not be squeezed to fit the terminal."""
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    yield ""
-    for name, *cells in rows:
-        yield "  ".join([name.ljust(first), *map(str.rjust, cells, widths)])

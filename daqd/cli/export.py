@@ -55,9 +55,9 @@ def export(
     from daqd.config.loading import load_settings
     from daqd.outputs.export.selection import Selection
     from daqd.outputs.export.tables import write_table
-    from daqd.outputs.export.times import parse_range
     from daqd.outputs.words import counted
     from daqd.payloads import Entry, Event, Process, Result
+    from daqd.time_parsing import parse_range
 
     form = _chosen_format(what, form, output)
     times = parse_range(since, until, datetime.now(UTC))

@@ -145,11 +145,12 @@ def _write_units(config: Path, folder: Path) -> None:
     # Unless the settings name a folder, systemd gives the service its own.
     state_dir = settings.state_dir.absolute() if _names_state_dir(config) else SYSTEM_STATE
     files = {folder / name: text for name, text in unit_files(config, state_dir).items()}
-    if changed := [path for path, text in files.items() if path.exists() and path.read_text() != text]:
+    changed = [path for path in files if path.exists() and path.read_text(encoding="utf-8") != files[path]]
+    if changed:
         raise InputError(f"{changed[0]} exists with other content, and is left as it is. Move it away first")
     for path, text in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text)
+        path.write_text(text, encoding="utf-8")
     print(f"Wrote {folder / 'daqd.service'}. In daqd.service.d, remove `.off` from a drop-in to use it.")
     for path in hidden_from_service(config, state_dir):
         print(f"daqd: the service will not see {path}. Move it out of homes and /tmp", file=sys.stderr)

@@ -36,9 +36,9 @@ def republish(
     from daqd.cli.terminal import progress
     from daqd.config.loading import load_settings
     from daqd.outputs import mqtt
-    from daqd.outputs.export.times import parse_range
     from daqd.outputs.words import counted
     from daqd.storage.run import Run, Span, list_runs
+    from daqd.time_parsing import parse_range
 
     start, end = parse_range(since, until, datetime.now(UTC))
     span = Span(first, last, *(time.timestamp() if time else None for time in (start, end)))

@@ -11,12 +11,11 @@ from daqd.monitor.scoring_settings import differences, scoring_values, with_valu
 from daqd.monitor.state import RUN_KEY, RunState
 from daqd.monitor.stored import load
 from daqd.outputs.words import counted
-from daqd.payloads import STAGE_CODES, Event
+from daqd.payloads import STAGE_CODES, STAGES_BY_CODE, Event
 from daqd.storage.run import Run
 
 MEASURING_SECTIONS = ("machine", "snapshot", "diagnosis")
 MOST_LISTED = 20
-_STAGES = {code: stage for stage, code in STAGE_CODES.items()}
 
 
 def chosen_settings(configured: Settings, run: Run, overrides: Sequence[str]) -> tuple[Settings, list[str]]:
@@ -104,5 +103,5 @@ def _course(stages: Mapping[int, int]) -> str:
     """Such as "learning from 0, normal from 300"."""
     judged = [(seq, code) for seq, code in stages.items() if code >= 0]
     changes = [now for before, now in zip([(0, -1), *judged], judged, strict=False) if now[1] != before[1]]
-    listed = ", ".join(f"{_STAGES[code]} from {seq:,}" for seq, code in changes[:MOST_LISTED])
+    listed = ", ".join(f"{STAGES_BY_CODE[code]} from {seq:,}" for seq, code in changes[:MOST_LISTED])
     return listed + ", and more" * (len(changes) > MOST_LISTED)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from daqd.cli.recipe_options import Manifest, with_training_options
+from daqd.cli.terminal import table
 
 if TYPE_CHECKING:
     from daqd.models.trained import Model
@@ -40,16 +41,14 @@ def _summary(model: "Model") -> Iterator[str]:
 
     if faster := sum(source.rate_hz > model.rate_hz for source in model.sources):
         yield f"{faster} of {len(model.sources)} records were sampled faster, and were resampled."
-    width = max(len("Class"), *(len(str(condition)) for condition in model.classes))
-    yield f"\n{'Class':{width}}  Records  Bearings  Seconds"
+    rows = []
     for condition in model.classes:
         own = [source for source in model.sources if source.condition == condition]
-        bearings, seconds = (
-            {each.bearing_id for each in own},
-            sum(each.samples / each.rate_hz for each in own),
-        )
-        yield f"{condition!s:{width}}  {len(own):7}  {len(bearings):8}  {seconds:7.1f}"
-    yield ""
+        bearings = {each.bearing_id for each in own}
+        seconds = sum(each.samples / each.rate_hz for each in own)
+        rows.append([str(condition), str(len(own)), str(len(bearings)), f"{seconds:.1f}"])
+    columns = ["Records", "Bearings", "Seconds"]
+    yield from ["", *table(["Class", *columns], rows, right=columns), ""]
     if isinstance(hierarchy := model.recogniser, Hierarchy):
         below = {f"Severity of {fault}": layer for fault, layer in hierarchy.severities.items()}
         for title, layer in {"Fault": hierarchy.faults, **below}.items():

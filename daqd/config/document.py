@@ -34,7 +34,7 @@ class Document:
     def is_overridden(self, key: Key) -> bool:
         return any(key[:length] in self.overridden for length in range(1, len(key) + 1))
 
-    def complain(self, key: Key, problem: str) -> None:
+    def add_problem(self, key: Key, problem: str) -> None:
         written = [self.lines[key[:length]] for length in range(len(key) + 1) if key[:length] in self.lines]
         place = "--set " if self.is_overridden(key) else f"line {written[-1]}: " if written else ""
         self.problems.append(f"{place}{dotted(key)}: {problem}" if key else problem)
@@ -45,7 +45,7 @@ class Document:
             listed = "".join(f"\n  {problem}" for problem in self.problems[:50])
             raise ConfigError(f"{self.path or 'the settings'}: {count}{listed}")
 
-    def anchored(self, key: Key, path: Path) -> Path:
+    def resolved_path(self, key: Key, path: Path) -> Path:
         """A relative path starts at the file's folder, or at the current one when it came from `--set`."""
         start = self.path.parent if self.path and not self.is_overridden(key) else Path()
         home_relative = path.parts[:1] == ("~",)
@@ -56,7 +56,7 @@ def read_document(
     path: Path | None, overrides: Sequence[str] | None, defaults: dict[str, Any] | None = None
 ) -> Document:
     """`defaults` gives the lists whose items `--set` may change although the file does not write them out."""
-    document = Document(path or next((at for at in (Path("config.yaml"), SYSTEM_FILE) if _there(at)), None))
+    document = Document(path or next((at for at in (Path("config.yaml"), SYSTEM_FILE) if _exists(at)), None))
     if document.path:
         _read_file(document, document.path)
     document.values = (defaults or {}) | document.values
@@ -69,7 +69,7 @@ def overridden(document: Document, overrides: Sequence[str] | None) -> Document:
     return document
 
 
-def _there(path: Path) -> bool:
+def _exists(path: Path) -> bool:
     try:
         return path.exists()
     except PermissionError:
@@ -104,7 +104,7 @@ def _override(document: Document, override: str) -> None:
         value = _parse(text.encode(), document, key) if structured else _plain_value(text)
         document.values = _with_value(document.values, key, value)
     except ValueError as error:
-        document.complain(key, str(error))
+        document.add_problem(key, str(error))
 
 
 def _with_value(tree: Any, key: Key, value: Any) -> Any:
@@ -187,7 +187,7 @@ class _Builder:
                         raise ValueError(f"line {line}: `<<` takes an alias of a section")
                     merged = self.build(source, key, depth) | merged
             elif name.value in own:
-                self.document.complain((*key, name.value), f"given again on line {line}. Keep one of them")
+                self.document.add_problem((*key, name.value), f"given again on line {line}. Keep one of them")
             else:
                 self.document.lines[*key, name.value] = line
                 own[name.value] = self.build(value, (*key, name.value), depth)

@@ -42,14 +42,14 @@ def load_settings(
         document.values["source"] = "simulated"
     settings = _validated(document)
     document.raise_problems()
-    settings = _with_anchored_paths(settings, (), document)
+    settings = _with_resolved_paths(settings, (), document)
     settings = settings.model_copy(
         update={
             "state_dir": state_folder(document, simulate),
             "mqtt": _with_password(settings.mqtt, document),
         }
     )
-    return _kept_apart(settings, document) if settings.source in STAND_INS else settings
+    return _for_stand_in(settings, document) if settings.source in STAND_INS else settings
 
 
 def settings_without_file(values: dict[str, Any], overrides: Sequence[str] | None) -> Settings:
@@ -76,7 +76,7 @@ def _with_password(mqtt: MqttSettings, document: Document) -> MqttSettings:
     return mqtt.model_copy(update={"password_file": beside}) if os.access(beside, os.F_OK) else mqtt
 
 
-def _kept_apart(settings: Settings, document: Document) -> Settings:
+def _for_stand_in(settings: Settings, document: Document) -> Settings:
     """A stand-in never speaks under the rig's name, unless `--set rig=` names it, nor drives its lines."""
     rig = settings.rig if document.is_overridden(("rig",)) else f"{settings.rig[:54]}-{settings.source}"
     trip = settings.trip.model_copy(update={"line": None, "heartbeat_line": None})
@@ -103,7 +103,7 @@ def _validated(document: Document) -> Settings:
         values = _without(values, [error["loc"] for error in errors])
     if "channels" in values:
         for key, problem in conflicts(settings):
-            document.complain(key, problem)
+            document.add_problem(key, problem)
     return settings
 
 
@@ -118,15 +118,15 @@ def _with_catalogue_bearings(value: Any, key: Key, document: Document) -> Any:
     from daqd.recordings.catalogue import resolved_bearing
 
     try:
-        return resolved_bearing(value, lambda path: document.anchored(key, path))
+        return resolved_bearing(value, lambda path: document.resolved_path(key, path))
     except InputError as error:
-        document.complain(key, str(error))
+        document.add_problem(key, str(error))
         document.raise_problems()
 
 
 def _without(values: dict[str, Any], keys: list[Key]) -> dict[str, Any]:
     """Drops the deepest named entry on the way to each key. Always drops something."""
-    doomed = []
+    to_drop = []
     for key in keys:
         node: Any = values
         entry = None
@@ -137,10 +137,10 @@ def _without(values: dict[str, Any], keys: list[Key]) -> dict[str, Any]:
                 break
             node = node[step]
         if entry:
-            doomed.append(entry)
-    for section, name in doomed:
+            to_drop.append(entry)
+    for section, name in to_drop:
         section.pop(name, None)
-    return values if doomed else {}
+    return values if to_drop else {}
 
 
 def _explain(errors: list[ErrorDetails], document: Document) -> None:
@@ -148,13 +148,13 @@ def _explain(errors: list[ErrorDetails], document: Document) -> None:
     for count, error in enumerate(errors):
         key, kind, given = error["loc"], error["type"], error["input"]
         if kind == "extra_forbidden":
-            document.complain(key, f"no such setting. {_suggestion(key) if count < 50 else ''}")
+            document.add_problem(key, f"no such setting. {_suggestion(key) if count < 50 else ''}")
         elif not (kind == "too_short" and key in parents):
             problem = _PLAINER.get(kind) or error["msg"].removeprefix("Value error, ").removeprefix("Input ")
             quoted = isinstance(given, str | int | None) and kind != "value_error"
             if quoted and "password" not in dotted(key) and kind != "model_type":
                 problem += f" (it is {'empty' if given is None else repr(given)[:60]})"
-            document.complain(key, problem)
+            document.add_problem(key, problem)
 
 
 def known_keys(section: type[BaseModel] = Settings, prefix: Key = ()) -> Iterator[Key]:
@@ -177,22 +177,22 @@ def _suggestion(key: Key) -> str:
     *parent, name = (step for step in key if isinstance(step, str))
     word = name.lower()[:64]
     siblings = [str(known[-1]) for known in known_keys() if list(known[:-1]) == parent]
-    namesakes = [known for known in known_keys() if word in (known[-1], dotted(known))]
-    elsewhere = [dotted(known) for known in namesakes if len(known) == min(map(len, namesakes))]
+    same_name = [known for known in known_keys() if word in (known[-1], dotted(known))]
+    elsewhere = [dotted(known) for known in same_name if len(known) == min(map(len, same_name))]
     lengthened = [sibling for sibling in siblings if sibling.startswith(f"{word}_")]
     near = difflib.get_close_matches(word, siblings, n=1, cutoff=0.8)
     likely = lengthened or near or elsewhere or difflib.get_close_matches(word, siblings, n=1)
     return f"Did you mean {' or '.join(likely)}?" if likely else f"Choose from {', '.join(siblings)}"
 
 
-def _with_anchored_paths(value: Any, key: Key, document: Document) -> Any:
+def _with_resolved_paths(value: Any, key: Key, document: Document) -> Any:
     if isinstance(value, Path):
-        return document.anchored(key, value)
+        return document.resolved_path(key, value)
     if isinstance(value, tuple):
-        return tuple(_with_anchored_paths(item, (*key, index), document) for index, item in enumerate(value))
+        return tuple(_with_resolved_paths(item, (*key, index), document) for index, item in enumerate(value))
     if isinstance(value, BaseModel):
         given = {name: getattr(value, name) for name in value.model_fields_set}
         return value.model_copy(
-            update={name: _with_anchored_paths(item, (*key, name), document) for name, item in given.items()}
+            update={name: _with_resolved_paths(item, (*key, name), document) for name, item in given.items()}
         )
     return value

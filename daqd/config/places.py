@@ -21,13 +21,13 @@ def systemd_credential(name: str) -> Path | None:
 
 def state_folder(document: Document, simulate: bool) -> Path:
     if written := document.values.get("state_dir"):
-        folder = document.anchored(("state_dir",), Path(str(written)))
+        folder = document.resolved_path(("state_dir",), Path(str(written)))
     elif from_systemd := os.environ.get("STATE_DIRECTORY"):
         folder = Path(from_systemd.split(":")[0])
     elif document.path and document.path.absolute().parent == SYSTEM_FILE.parent:
         folder = SYSTEM_STATE
     else:
-        folder = document.anchored(("state_dir",), Path("state"))
+        folder = document.resolved_path(("state_dir",), Path("state"))
     source = "simulated" if simulate else document.values.get("source")
     return folder / source if source in STAND_INS else folder
 

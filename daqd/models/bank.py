@@ -7,9 +7,9 @@ import numpy as np
 from pydantic import Field, PlainSerializer, PlainValidator
 
 from daqd.models.chmm import CHMM, standardisation
-from daqd.models.pieces import Condition, Example
 from daqd.models.recipe import Recipe
 from daqd.models.scatter import Scatter, specimens, stacked
+from daqd.models.segments import Condition, Example
 from daqd.models.stored import Matrix, Stored
 from daqd.signals import Doubles
 
@@ -42,7 +42,7 @@ class Bank(Stored):
             projection = projection @ Scatter.of(points[:, columns], specimens(examples)[owners]).whitener
         members = []
         for condition in dict.fromkeys(example.condition for example in examples):
-            sequences = [e.piece.observations @ projection for e in examples if e.condition == condition]
+            sequences = [e.segment.observations @ projection for e in examples if e.condition == condition]
             members.append(Member(condition=condition, chmm=_fit(recipe, sequences)))
             advance()
         return cls(projection=projection, members=tuple(members))

@@ -16,7 +16,7 @@ from daqd.models.mixtures import Covariance, Mixtures
 from daqd.signals import Doubles
 
 _PARAMETERS = ("start", "transitions", "weights", "means", "covariances")
-_Guess = tuple[Doubles, Doubles, Mixtures]
+_Parameters = tuple[Doubles, Doubles, Mixtures]
 
 
 class CHMM:
@@ -60,16 +60,16 @@ class CHMM:
         """log P(observations | model) of one (T, D) sequence."""
         columns = self._columns(observations)
         if self._scalable:
-            _, emissions, taken = self._mixtures.densities(columns)
+            _, emissions, log_scale = self._mixtures.densities(columns)
             ends = np.array([columns.shape[1]])
-            total = taken + markov.log_likelihoods(self.start, self.transitions, emissions, ends).item()
+            total = log_scale + markov.log_likelihoods(self.start, self.transitions, emissions, ends).item()
             if math.isfinite(total):
                 return total
-        return self._walk(columns, best=False)[0]
+        return self._log_recursion(columns, best=False)[0]
 
     def viterbi(self, observations: ArrayLike) -> tuple[float, Indices]:
         """The likeliest path of states through one (T, D) sequence: its log-probability, and the path."""
-        return self._walk(self._columns(observations), best=True)
+        return self._log_recursion(self._columns(observations), best=True)
 
     @classmethod
     def fit(
@@ -102,18 +102,18 @@ class CHMM:
         points = (points - centre) / scale
         columns = np.ascontiguousarray(points.T)
 
-        def update(guess: _Guess) -> tuple[float, _Guess]:
-            shares, emissions, taken = guess[2].densities(columns)
-            expected = markov.expectation(guess[0], guess[1], emissions, ends)
+        def update(current: _Parameters) -> tuple[float, _Parameters]:
+            shares, emissions, log_scale = current[2].densities(columns)
+            expected = markov.expectation(current[0], current[1], emissions, ends)
             shares *= (expected.occupancy / np.maximum(emissions, 1e-300))[:, None]
-            likelihood = expected.log_likelihood + taken - len(points) * float(np.log(scale).sum())
+            likelihood = expected.log_likelihood + log_scale - len(points) * float(np.log(scale).sum())
             emitted = Mixtures.estimate(columns, shares, covariance, floor)
             return likelihood, (probabilities(expected.starts), probabilities(expected.moves), emitted)
 
         clusters = Mixtures.estimate(columns, _clustered(points, states, mixtures, random), covariance, floor)
-        guess = (np.full(states, 1 / states), np.full((states, states), 1 / states), clusters)
+        current = (np.full(states, 1 / states), np.full((states, states), 1 / states), clusters)
         (start, moves, best), training = markov.baum_welch(
-            guess, update, max_iterations, tolerance * len(points)
+            current, update, max_iterations, tolerance * len(points)
         )
         means, covariances = best.means * scale + centre, best.covariances * np.outer(scale, scale)
         model = cls(start, moves, best.weights, means, covariances)
@@ -138,10 +138,10 @@ class CHMM:
             )
         return np.array(array.T, np.float64, order="C")
 
-    def _walk(self, columns: Doubles, best: bool) -> tuple[float, Indices]:
+    def _log_recursion(self, columns: Doubles, best: bool) -> tuple[float, Indices]:
         if not np.isfinite(columns).all():
             raise InputError("observations must be finite: found NaN or infinity")
-        return markov.walk_logs(self.start, self.transitions, self._mixtures.logs(columns), best)
+        return markov.log_recursion(self.start, self.transitions, self._mixtures.logs(columns), best)
 
 
 def standardisation(points: Doubles) -> tuple[Doubles, Doubles]:

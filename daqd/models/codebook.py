@@ -26,9 +26,12 @@ def build_codebook(
     ]
     largest = max(smallest, min(LARGEST, len(points) // _POINTS_PER_SYMBOL))
     # Each book grows from the last. Separate starts would differ by luck, and luck would fake jumps.
-    books = [kmeans(points, smallest - 1, random)]
-    while len(books[-1]) < largest:
-        books.append(grown(points, books[-1], random))
-    distortions = np.array([((points - book[nearest(points, book)]) ** 2).mean() for book in books]) + 1e-12
+    codebooks = [kmeans(points, smallest - 1, random)]
+    while len(codebooks[-1]) < largest:
+        codebooks.append(grown(points, codebooks[-1], random))
+    distortions = (
+        np.array([((points - codebook[nearest(points, codebook)]) ** 2).mean() for codebook in codebooks])
+        + 1e-12
+    )
     transformed = (distortions / distortions[-1]) ** (-points.shape[1] / 2)
-    return books[1 + int(np.diff(transformed).argmax())]
+    return codebooks[1 + int(np.diff(transformed).argmax())]

@@ -11,10 +11,10 @@ from daqd.models.markov import Indices, probabilities
 from daqd.models.stored import Matrix, Stored, Vector
 from daqd.signals import Doubles
 
-_Guess = tuple[Doubles, Doubles, Doubles]
+_Parameters = tuple[Doubles, Doubles, Doubles]
 _MAX_ITERATIONS = 40
 _TOLERANCE = 1e-4
-_DOUBT = 0.01
+_SMOOTHING = 0.01
 """Share of each distribution that is spread evenly afterwards: what was never seen can still happen."""
 
 
@@ -38,14 +38,20 @@ class DiscreteHMM(Stored):
     ) -> "DiscreteHMM":
         joined, ends = np.concatenate(sequences), np.cumsum([len(sequence) for sequence in sequences])
 
-        def update(guess: _Guess) -> tuple[float, _Guess]:
-            expected = markov.expectation(guess[0], guess[1], guess[2].take(joined, axis=1), ends)
+        def update(current: _Parameters) -> tuple[float, _Parameters]:
+            expected = markov.expectation(current[0], current[1], current[2].take(joined, axis=1), ends)
             counts = np.array([np.bincount(joined, shares, symbols) for shares in expected.occupancy])
             successor = probabilities(expected.starts), probabilities(expected.moves), probabilities(counts)
             return expected.log_likelihood, successor
 
         emissions = np.bincount(joined, minlength=symbols) * random.uniform(0.2, 1, (states, symbols))
-        guess = probabilities(np.ones(states)), probabilities(np.eye(states) + 0.2), probabilities(emissions)
-        best, _ = markov.baum_welch(guess, update, _MAX_ITERATIONS, _TOLERANCE * len(joined))
-        start, transitions, emissions = ((1 - _DOUBT) * shares + _DOUBT / shares.shape[-1] for shares in best)
+        current = (
+            probabilities(np.ones(states)),
+            probabilities(np.eye(states) + 0.2),
+            probabilities(emissions),
+        )
+        best, _ = markov.baum_welch(current, update, _MAX_ITERATIONS, _TOLERANCE * len(joined))
+        start, transitions, emissions = (
+            (1 - _SMOOTHING) * shares + _SMOOTHING / shares.shape[-1] for shares in best
+        )
         return cls(start=start, transitions=transitions, emissions=emissions)

@@ -18,9 +18,9 @@ from daqd.models.codebook import build_codebook
 from daqd.models.discrete import DiscreteHMM
 from daqd.models.kmeans import nearest
 from daqd.models.markov import Indices, probabilities
-from daqd.models.pieces import Condition, Example
 from daqd.models.recipe import Recipe
 from daqd.models.scatter import Scatter, folds, numbered, specimens, stacked
+from daqd.models.segments import Condition, Example
 from daqd.models.selection import Selector
 from daqd.models.stored import Matrix, Stored, Vector
 from daqd.signals import Doubles
@@ -79,7 +79,7 @@ class Layer(Stored):
             projection = projection @ _discriminants(Scatter.of(points @ projection, groups))
             smallest = min(2 * len(np.unique(groups)), _MOST_SYMBOLS)
             codebook = build_codebook(points @ projection, groups, random, smallest)
-        sequences = [nearest(example.piece.observations @ projection, codebook) for example in examples]
+        sequences = [nearest(example.segment.observations @ projection, codebook) for example in examples]
         children = [
             DiscreteHMM.fit(
                 [sequences[k] for k in np.flatnonzero(numbers == number)],

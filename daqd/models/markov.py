@@ -92,13 +92,13 @@ def baum_welch(
     return model, Training(tuple(history), converged=False)
 
 
-def walk_logs(start: Doubles, transitions: Doubles, logs: Doubles, best: bool) -> tuple[float, Indices]:
+def log_recursion(start: Doubles, transitions: Doubles, logs: Doubles, best: bool) -> tuple[float, Indices]:
     """Viterbi if `best`, else the forward pass, on log emissions. Exact even with zero probabilities."""
     origins, path = np.empty(logs.shape, np.int64), np.empty(logs.shape[1], np.int64)
     with np.errstate(divide="ignore", invalid="ignore"):
         lattice = logs.copy()
         lattice[:, 0] += np.log(start)
-        _walk_logs(np.log(transitions), best, lattice, origins, path)
+        _log_recursion(np.log(transitions), best, lattice, origins, path)
         last = lattice[:, -1]
         return float(last.max() if best else np.logaddexp.reduce(last)), path
 
@@ -115,12 +115,12 @@ def _forward(
         for t in range(first, ends[sequence]):
             scale = 0.0
             for j in range(states):
-                reach = start[j]
+                prior = start[j]
                 if t > first:
-                    reach = 0.0
+                    prior = 0.0
                     for i in range(states):
-                        reach += alpha[i, t - 1] * transitions[i, j]
-                alpha[j, t] = reach * emissions[j, t]
+                        prior += alpha[i, t - 1] * transitions[i, j]
+                alpha[j, t] = prior * emissions[j, t]
                 scale += alpha[j, t]
             for j in range(states):
                 alpha[j, t] /= scale
@@ -140,10 +140,10 @@ def _backward(transitions: Doubles, ends: Indices, alpha: Doubles, moves: Double
     for sequence in range(len(ends)):
         for t in range(ends[sequence] - 2, first - 1, -1):
             for j in range(states):
-                reach = 0.0
+                prior = 0.0
                 for i in range(states):
-                    reach += alpha[i, t] * transitions[i, j]
-                ratio[j] = alpha[j, t + 1] / reach
+                    prior += alpha[i, t] * transitions[i, j]
+                ratio[j] = alpha[j, t + 1] / prior
             for i in range(states):
                 occupancy = 0.0
                 for j in range(states):
@@ -155,7 +155,9 @@ def _backward(transitions: Doubles, ends: Indices, alpha: Doubles, moves: Double
 
 
 @kernel
-def _walk_logs(transitions: Doubles, best: bool, lattice: Doubles, origins: Indices, path: Indices) -> None:
+def _log_recursion(
+    transitions: Doubles, best: bool, lattice: Doubles, origins: Indices, path: Indices
+) -> None:
     states, length = lattice.shape
     for t in range(1, length):
         for j in range(states):

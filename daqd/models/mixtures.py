@@ -27,24 +27,24 @@ class Mixtures:
 
     def logs(self, observations: Doubles) -> Doubles:
         """(N, T): the logarithm of each state's density."""
-        below, tops, _ = self._components(observations)
+        relative, maxima, _ = self._components(observations)
         # Distances past the range of float64 come out as NaN, and mean a density of zero.
-        logs: Doubles = np.logaddexp.reduce(np.fmax(below + tops, -np.inf), axis=1)
+        logs: Doubles = np.logaddexp.reduce(np.fmax(relative + maxima, -np.inf), axis=1)
         return logs
 
     def densities(self, observations: Doubles) -> tuple[Doubles, Doubles, float]:
         """Of components (N, M, T) and states (N, T), over each step's largest; and those divisors' log."""
-        below, _, taken = self._components(observations)
-        components = np.exp(below, out=below)
-        return components, np.add.reduce(components, 1), taken
+        relative, _, log_scale = self._components(observations)
+        components = np.exp(relative, out=relative)
+        return components, np.add.reduce(components, 1), log_scale
 
     def _components(self, observations: Doubles) -> tuple[Doubles, Doubles, float]:
         length = observations.shape[1]
-        below, tops = np.empty((*self.weights.shape, length)), np.empty(length)
+        relative, maxima = np.empty((*self.weights.shape, length)), np.empty(length)
         return (
-            below,
-            tops,
-            _component_logs(observations, self.means, self._whiteners, self._peaks, below, tops),
+            relative,
+            maxima,
+            _component_logs(observations, self.means, self._whiteners, self._peaks, relative, maxima),
         )
 
     @classmethod
@@ -102,10 +102,10 @@ def _component_logs(
         for m in range(mixtures):
             for t in range(length):
                 logs[n, m, t] -= z[t]
-    taken = 0.0
+    log_scale = 0.0
     for t in range(length):
-        taken += z[t]
-    return taken
+        log_scale += z[t]
+    return log_scale
 
 
 @kernel(reorder=True)

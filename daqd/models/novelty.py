@@ -6,8 +6,8 @@ from itertools import compress
 import numpy as np
 from pydantic import PositiveFloat
 
-from daqd.models.pieces import Example, Piece
 from daqd.models.scatter import Scatter, folds, specimens, stacked
+from daqd.models.segments import Example, Segment
 from daqd.models.stored import Matrix, Stored
 from daqd.signals import Doubles
 
@@ -19,7 +19,7 @@ _LEAST_REACH = 3.0
 _MARGIN = 1.5
 
 
-class Familiarity(Stored):
+class NoveltyDetector(Stored):
     whitener: Matrix
     centres: Matrix
     """One for each specimen, whitened."""
@@ -28,36 +28,36 @@ class Familiarity(Stored):
     levels_db: tuple[float, float]
 
     @classmethod
-    def fit(cls, examples: Sequence[Example]) -> "Familiarity":
+    def fit(cls, examples: Sequence[Example]) -> "NoveltyDetector":
         """The reach is set by how far training records lie from a yardstick made without them."""
         points, owners = stacked(examples)
-        groups, dealt = specimens(examples)[owners], folds(examples)
+        groups, fold_numbers = specimens(examples)[owners], folds(examples)
         distances = []
-        for fold in np.unique(dealt[dealt >= 0]):
-            kept = dealt[owners] != fold
+        for fold in np.unique(fold_numbers[fold_numbers >= 0]):
+            kept = fold_numbers[owners] != fold
             whitener, centres = _whitened(Scatter.of(points[kept], groups[kept]))
-            held_out = (example.piece for example in compress(examples, dealt == fold))
-            distances += [_distance(piece, whitener, centres) for piece in held_out]
+            held_out = (example.segment for example in compress(examples, fold_numbers == fold))
+            distances += [_distance(segment, whitener, centres) for segment in held_out]
         whitener, centres = _whitened(Scatter.of(points, groups))
         reach = max(_LEAST_REACH, _MARGIN * float(np.percentile(distances or [0], 95)))
-        levels_db = [example.piece.level_db for example in examples]
+        levels_db = [example.segment.level_db for example in examples]
         return cls(
             whitener=whitener, centres=centres, reach=reach, levels_db=(min(levels_db), max(levels_db))
         )
 
-    def audible(self, piece: Piece) -> bool:
-        return self.levels_db[0] - LEVEL_MARGIN_DB <= piece.level_db <= self.levels_db[1] + LEVEL_MARGIN_DB
+    def has_plausible_level(self, segment: Segment) -> bool:
+        return self.levels_db[0] - LEVEL_MARGIN_DB <= segment.level_db <= self.levels_db[1] + LEVEL_MARGIN_DB
 
-    def distance(self, piece: Piece, specimens: Sequence[int] | slice = slice(None)) -> float:
+    def distance(self, segment: Segment, specimens: Sequence[int] | slice = slice(None)) -> float:
         """To the nearest of all specimens, or of those with the given numbers."""
-        return _distance(piece, self.whitener, self.centres[specimens])
+        return _distance(segment, self.whitener, self.centres[specimens])
 
     def typical_observations(self) -> Doubles:
         """The centre of each specimen, in the recipe's features."""
         typical: Doubles = self.centres @ np.linalg.inv(self.whitener)
         return typical
 
-    def reaches(self, distance: float, observations: int) -> bool:
+    def is_known(self, distance: float, observations: int) -> bool:
         """The median of few observations scatters more, so a short piece gets more room."""
         return distance <= self.reach * (1 + 1 / observations)
 
@@ -67,6 +67,6 @@ def _whitened(scatter: Scatter) -> tuple[Doubles, Doubles]:
     return whitener, scatter.centres @ whitener
 
 
-def _distance(piece: Piece, whitener: Doubles, centres: Doubles) -> float:
-    squares = ((piece.observations @ whitener)[:, None] - centres) ** 2
+def _distance(segment: Segment, whitener: Doubles, centres: Doubles) -> float:
+    squares = ((segment.observations @ whitener)[:, None] - centres) ** 2
     return float(np.median(squares.mean(axis=2).min(axis=1)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from daqd.models.chmm import standardisation
 from daqd.models.markov import Indices
-from daqd.models.pieces import Example
+from daqd.models.segments import Example
 from daqd.signals import Doubles
 
 _RIDGE = 1e-3
@@ -49,7 +49,7 @@ def numbered(labels: Iterable[Hashable]) -> Indices:
 
 def stacked(examples: Sequence[Example]) -> tuple[Doubles, Indices]:
     """All observations end to end, and the number of the example that each belongs to."""
-    sequences = [example.piece.observations for example in examples]
+    sequences = [example.segment.observations for example in examples]
     return np.concatenate(sequences), np.repeat(np.arange(len(sequences)), [len(rows) for rows in sequences])
 
 
@@ -60,12 +60,12 @@ def specimens(examples: Sequence[Example]) -> Indices:
 
 def folds(examples: Sequence[Example]) -> Indices:
     """Deal each specimen's records into folds, or its pieces if it has one record. -1 is never held out."""
-    groups, dealt = specimens(examples), np.full(len(examples), -1)
+    groups, fold_numbers = specimens(examples), np.full(len(examples), -1)
     for group in np.unique(groups):
         members = np.flatnonzero(groups == group)
         records = numbered(examples[member].record for member in members.tolist())
         if records.any():
-            dealt[members] = records % _FOLDS
+            fold_numbers[members] = records % _FOLDS
         elif len(members) > 1:
-            dealt[members] = np.arange(len(members)) * _FOLDS // len(members)
-    return dealt
+            fold_numbers[members] = np.arange(len(members)) * _FOLDS // len(members)
+    return fold_numbers

@@ -11,11 +11,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import PositiveFloat
 
 from daqd.dsp.harmonic_score import RATES_HZ, STEP
-from daqd.models.pieces import Example, Piece
+from daqd.models.segments import Example, Segment
 from daqd.models.stored import Stored
 from daqd.signals import Doubles
 
-HEARD = 6.0
+LEAST_HEIGHT = 6.0
 """Times the floor. Noise stays below 3, and sound parts of a damaged bearing show lines up to about 5."""
 TOLERANCE = 0.025
 """Slip, and the error of a nominal speed."""
@@ -27,7 +27,7 @@ _CLEARANCE = 1.1
 class Signature(Stored):
     rate_hz: PositiveFloat
     height: PositiveFloat
-    """What its lines must exceed: `HEARD`, or more if bearings with other labels show lines there."""
+    """What its lines must exceed: `LEAST_HEIGHT`, or more if bearings with other labels show lines there."""
 
 
 class Signatures(Stored):
@@ -38,13 +38,13 @@ class Signatures(Stored):
 
     @classmethod
     def fit(cls, examples: Sequence[Example]) -> "Signatures":
-        speeds = [example.piece.rpm for example in examples if example.piece.rpm]
+        speeds = [example.segment.rpm for example in examples if example.segment.rpm]
         rpm = float(np.median(speeds)) if len(speeds) == len(examples) else None
         scores: dict[str, dict[str, list[Doubles]]] = {example.condition.fault: {} for example in examples}
         for example in examples:
-            if (piece := example.piece).harmonic_scores is not None:
+            if (segment := example.segment).harmonic_scores is not None:
                 own = scores[example.condition.fault].setdefault(example.bearing, [])
-                own.append(_at_speed(piece.harmonic_scores, piece.rpm, rpm))
+                own.append(_at_speed(segment.harmonic_scores, segment.rpm, rpm))
         faults = {}
         if len(scores) > 1 and all(scores.values()):
             ceilings = {
@@ -59,11 +59,11 @@ class Signatures(Stored):
                     faults[fault] = signature
         return cls(rpm=rpm, faults=faults)
 
-    def heard(self, piece: Piece) -> list[str]:
+    def detected(self, segment: Segment) -> list[str]:
         """The faults whose rates are in the piece, unless another's lines are twice as high."""
-        if piece.harmonic_scores is None:
+        if segment.harmonic_scores is None:
             return []
-        heights = _widened(_at_speed(piece.harmonic_scores, piece.rpm, self.rpm))
+        heights = _widened(_at_speed(segment.harmonic_scores, segment.rpm, self.rpm))
         found = {name: np.interp(its.rate_hz, RATES_HZ, heights) for name, its in self.faults.items()}
         found = {name: height for name, height in found.items() if height > self.faults[name].height}
         return [name for name, height in found.items() if 2 * height > max(found.values())]
@@ -71,7 +71,7 @@ class Signatures(Stored):
 
 def _signature(bearings: list[Doubles], others: Doubles) -> Signature | None:
     """`bearings` holds the scores (pieces, rates) of each, and `others` how high other labels reach."""
-    needed = np.maximum(HEARD, _CLEARANCE * others)
+    needed = np.maximum(LEAST_HEIGHT, _CLEARANCE * others)
     shares = np.mean([(_widened(scores) > needed).mean(axis=0) for scores in bearings], axis=0)
     # By the mean of logarithms, a rate that all bearings share scores one that is loud in one of them.
     merit = np.mean([np.log(np.maximum(scores, 1)).mean(axis=0) for scores in bearings], axis=0)

@@ -12,14 +12,14 @@ from daqd.errors import InputError
 from daqd.models.bank import MIXTURES, Bank
 from daqd.models.classifier import Verdict
 from daqd.models.hierarchy import Hierarchy
-from daqd.models.novelty import CLOSE, Familiarity
-from daqd.models.pieces import PIECE_S, Condition, Example, Piece, cut, observe, shortest_s
+from daqd.models.novelty import CLOSE, NoveltyDetector
 from daqd.models.recipe import Recipe
+from daqd.models.segments import SEGMENT_S, Condition, Example, Segment, cut, observe, shortest_s
 from daqd.models.signatures import Signatures
 from daqd.models.stored import Stored
 
 UNCLEAR = Condition("unclear")
-MAX_PIECES = 5
+MAX_SEGMENTS = 5
 """A longer signal is judged on this many, spread over its length."""
 _CLEARLY_FURTHER = 1.5
 _SAME_RIG = 4.0
@@ -48,7 +48,7 @@ class Model(Stored):
     classes: tuple[Condition, ...]
     sources: tuple[Source, ...]
     recogniser: Bank | Hierarchy = Field(discriminator="kind")
-    familiarity: Familiarity
+    familiarity: NoveltyDetector
     signatures: Signatures
 
     @classmethod
@@ -69,7 +69,7 @@ class Model(Stored):
             classes=tuple(sorted({example.condition for example in examples}, key=str)),
             sources=tuple(sources),
             recogniser=kind.fit(recipe, examples, advance),
-            familiarity=Familiarity.fit(examples),
+            familiarity=NoveltyDetector.fit(examples),
             signatures=Signatures.fit(examples),
         )
 
@@ -83,12 +83,12 @@ class Model(Stored):
         samples, rate_hz = real_array(signal, "the signal"), checked_rate(rate_hz)
         if samples.ndim != 1:
             raise InputError(f"the signal must be one channel, not of shape {samples.shape}")
-        length = max(1, round(max(PIECE_S, shortest_s(self.recipe, self.rate_hz)) * rate_hz))
-        pieces = [
+        length = max(1, round(max(SEGMENT_S, shortest_s(self.recipe, self.rate_hz)) * rate_hz))
+        segments = [
             observe(self.recipe, self.rate_hz, part, rate_hz, rpm)
-            for part in cut(samples, length, MAX_PIECES)
+            for part in cut(samples, length, MAX_SEGMENTS)
         ]
-        answers = [self.judge(piece) if piece else UNCLEAR for piece in pieces]
+        answers = [self.judge(segment) if segment else UNCLEAR for segment in segments]
         fault, votes = Counter(answer.fault for answer in answers).most_common(1)[0]
         if fault == UNCLEAR.fault or 2 * votes <= len(answers):
             return Verdict(UNCLEAR.fault, None, 0.0)
@@ -97,28 +97,28 @@ class Model(Stored):
         ]
         return Verdict(fault, severity, votes / len(answers))
 
-    def judge(self, piece: Piece) -> Condition:
+    def judge(self, segment: Segment) -> Condition:
         """The recogniser's word holds near its training data. Further out, the rate of impacts leads.
 
         There, a fault that has a rate of its own is named only if that rate shows, or if the training
         bearings with other faults are all clearly further away.
         """
-        if not self.familiarity.audible(piece):
+        if not self.familiarity.has_plausible_level(segment):
             return UNCLEAR
-        named = self.recogniser.name(piece.observations)
-        distance = self.familiarity.distance(piece)
+        named = self.recogniser.name(segment.observations)
+        distance = self.familiarity.distance(segment)
         # A rate in Hz means nothing on another machine, so far out both speeds must be known.
-        comparable = (piece.rpm and self.signatures.rpm) or distance <= _SAME_RIG * self.familiarity.reach
-        listened = distance > CLOSE and comparable and piece.harmonic_scores is not None
-        heard = self.signatures.heard(piece) if listened else []
-        if listened and not heard and named.fault in self.signatures.faults:
-            rivals = [k for k, fault in enumerate(self._specimen_faults) if fault != named.fault]
-            if rivals and self.familiarity.distance(piece, rivals) < _CLEARLY_FURTHER * distance:
+        comparable = (segment.rpm and self.signatures.rpm) or distance <= _SAME_RIG * self.familiarity.reach
+        checks_signatures = distance > CLOSE and comparable and segment.harmonic_scores is not None
+        detected = self.signatures.detected(segment) if checks_signatures else []
+        if checks_signatures and not detected and named.fault in self.signatures.faults:
+            others = [k for k, fault in enumerate(self._specimen_faults) if fault != named.fault]
+            if others and self.familiarity.distance(segment, others) < _CLEARLY_FURTHER * distance:
                 return UNCLEAR
-        familiar = self.familiarity.reaches(distance, len(piece.observations))
-        if familiar and (not heard or named.fault in heard):
+        known = self.familiarity.is_known(distance, len(segment.observations))
+        if known and (not detected or named.fault in detected):
             return named
-        return Condition(heard[0]) if len(heard) == 1 else UNCLEAR
+        return Condition(detected[0]) if len(detected) == 1 else UNCLEAR
 
     @cached_property
     def _specimen_faults(self) -> list[str]:
@@ -128,7 +128,7 @@ class Model(Stored):
 def check_classes(recipe: Recipe, rate_hz: float, examples: Sequence[Example]) -> None:
     counts: Counter[Condition] = Counter()
     for example in examples:
-        counts[example.condition] += len(example.piece.observations)
+        counts[example.condition] += len(example.segment.observations)
     if len(counts) < 2:
         raise InputError(
             f"training needs at least two classes, and has only one: {', '.join(map(str, counts))}"

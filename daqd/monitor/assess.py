@@ -16,7 +16,7 @@ from daqd.monitor import notices
 from daqd.monitor.alarms import ONE_WARNING, AlarmTimers, Debouncer
 from daqd.monitor.channel_baseline import ChannelBaseline, RecentState
 from daqd.monitor.channels import identify
-from daqd.monitor.events import EventLog, span
+from daqd.monitor.events import EventLog
 from daqd.monitor.faults import Fault, name_fault
 from daqd.monitor.machine_state import Running
 from daqd.monitor.measurement import ChannelMeasurement, Features, Measurement
@@ -30,6 +30,7 @@ from daqd.monitor.stored import dump, load
 from daqd.monitor.windows import NO_TIME, Window
 from daqd.outcome import RunKey
 from daqd.payloads import Event, Level, Reading, Sensor, Stage
+from daqd.time_text import duration as span
 
 RUN_IN = Window(900, 10)
 """A new bearing's first running, in which its level and spectrum may jump without being damaged."""

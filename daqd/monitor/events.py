@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from daqd.bearings import PART_NAMES
 from daqd.outcome import RunKey
 from daqd.payloads import Event, EventKind, Level
+from daqd.time_text import duration
 
 
 class Wording(NamedTuple):
@@ -122,7 +123,6 @@ WORDINGS = {
 ADVISORIES = ("run_in", "load", "tone", "shape")
 COMMANDS = ("condition", "remark", "rescored", "settings_changed")
 
-_UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
 _SUBJECTS = {
     "singular_step": "one of the singular features",
     "rms_level": "the RMS",
@@ -164,15 +164,8 @@ def reason(event: Event, past: bool = False) -> str | None:
         now_g, then_g = 10 ** (event.value / 20), 10 ** (event.reference / 20)
         return f"{subject} {is_} {rise_db:.1f} dB above the baseline: {now_g:.3g} g against {then_g:.3g} g"
     age_s = event.reference_age_s
-    then = "the baseline" if age_s is None else f"its level {span(age_s)} {'earlier' if past else 'ago'}"
+    then = "the baseline" if age_s is None else f"its level {duration(age_s)} {'earlier' if past else 'ago'}"
     return f"{subject} {is_} {rise_db:.1f} dB above {then}"
-
-
-def span(seconds: float) -> str:
-    """A rough length of time."""
-    unit, size_s = next(((unit, size_s) for unit, size_s in _UNITS if seconds >= 1.5 * size_s), _UNITS[-1])
-    count = max(round(seconds / size_s), 1)
-    return f"{count} {unit}{'s' * (count != 1)}"
 
 
 def _kilohertz(hz: float | None) -> str:

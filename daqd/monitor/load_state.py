@@ -14,7 +14,7 @@ TOLERANCE = 0.05
 """Share of the largest load by which the load may wander, unless `machine.load_tolerance` is set."""
 NEW_LOAD = Window(30, 3)
 """How long a load that is not listed must hold to get operating points of its own."""
-PATIENCE = Window(600, 5)
+SETTLING_LIMIT = Window(600, 5)
 """How long scoring waits for the load to settle. Then it goes on with the baselines of the last load."""
 MOST_LOADS = 32
 
@@ -30,7 +30,7 @@ class LoadState:
 
     @property
     def given_up(self) -> bool:
-        return PATIENCE.has_passed(self.unsettled)
+        return SETTLING_LIMIT.has_passed(self.unsettled)
 
     def update(
         self, reading: Reading | None, loads: Loads, seen: Iterable[float], period_s: float, stopped: bool

@@ -30,7 +30,7 @@ TRANSIENT_DB = 6.0
 """A change in level of this size within a snapshot, or a fall of it between two, is a run-up or run-down."""
 IDLE_DB = 12.0
 """A level up to this far above `machine.stopped_g` may turn out to have been a standing machine's."""
-BLIND_START_DB = 20.0
+START_WITHOUT_SHAFT_DB = 20.0
 """The rise from under `machine.stopped_g` that is a start even though no shaft shows."""
 LEAST_EXPONENT, MOST_EXPONENT = 0.5, 3.0
 """Vibration goes with a power of the speed between these."""
@@ -40,7 +40,7 @@ NEW_SPEED = Window(300, 3)
 """How long a speed that is not listed must hold to become an operating point, rather than part of a ramp."""
 NEW_MEASURED_SPEED = Window(30, 3)
 """The same for a tachometer's speed, which cannot be a damaged part's."""
-DOUBT = Window(120, 12)
+SPEED_WAIT = Window(120, 12)
 """How long to wait for the shaft to show again after the speed seems to have changed."""
 WARM_UP = Window(1800, 10)
 """How long a machine takes to warm up after a stop or a change of speed, and to cool while it stands."""
@@ -115,7 +115,7 @@ class MachineState:
         if tacho and tacho.value:
             seen = seen._replace(rpm=tacho.value, point=points.nearest(tacho.value), measured=True)
             now = self._next_measured(seen, tacho, period_s, points, stopped_db)
-        elif tacho and self._has_fallen_silent(seen):
+        elif tacho and self._has_stopped_without_pulses(seen):
             now = Running("stopped", self.point)
         else:
             now = self._next(seen, period_s, points, stopped_db)
@@ -130,7 +130,9 @@ class MachineState:
         if now.machine in ("starting", "coasting"):
             self.unsettled = (NO_TIME if seen.point is None else self.unsettled).plus(period_s)
         else:
-            if DOUBT.has_passed(self.unsettled):  # The new level is accepted, and raises no second doubt.
+            if SPEED_WAIT.has_passed(
+                self.unsettled
+            ):  # The new level is accepted, and raises no second doubt.
                 self.latest = LatestLevels()
             self.unsettled, self.new_rpm = NO_TIME, None
         if now.machine == "steady":
@@ -152,11 +154,11 @@ class MachineState:
         rises_db = self._levels(self.point).rises_db(channels)
         fallen_db = (0 if measured else min(max(rises_db.values(), default=0), 0)) - STOPPED_DB
         loudest_db = max((each.running_db for each in channels.values()), default=0)
-        unheard_db = min(stopped_db, loudest_db - STOPPED_DB)
+        dead_below_db = min(stopped_db, loudest_db - STOPPED_DB)
         return [
             key
             for key, features in channels.items()
-            if (rises_db[key] < fallen_db if key in rises_db else features.running_db < unheard_db)
+            if (rises_db[key] < fallen_db if key in rises_db else features.running_db < dead_below_db)
         ]
 
     def _levels(self, point: int) -> PointLevels:
@@ -166,9 +168,9 @@ class MachineState:
 
     def _learn(self, seen: _Observation, points: OperatingPoints, stopped_db: float) -> None:
         dead = self.dead_channels(seen.channels, stopped_db, seen.measured)
-        heard = {key: features for key, features in seen.channels.items() if key not in dead}
-        self._levels(self.point).add(heard, seen.located, seen.turning)
-        self.latest.add(heard)
+        alive = {key: features for key, features in seen.channels.items() if key not in dead}
+        self._levels(self.point).add(alive, seen.located, seen.turning)
+        self.latest.add(alive)
         if seen.rpm:
             points[self.point].refine(seen.rpm)
 
@@ -184,12 +186,12 @@ class MachineState:
                 return _Observation(channels, jump_db, None, point, True)
         if rpm := speed.shaft_rpm or speed.other_rpm:
             known = self.point if here.includes(rpm) else points.nearest(rpm)
-            at_home = known == self.point or (known is not None and speed.shaft_rpm)
-            if at_home or self._may_have_moved(rpm, known, channels, jump_db, points):
+            is_known_point = known == self.point or (known is not None and speed.shaft_rpm)
+            if is_known_point or self._may_have_moved(rpm, known, channels, jump_db, points):
                 return _Observation(channels, jump_db, rpm, known, True)
         return _Observation(channels, jump_db, None, self.point, False)
 
-    def _is_missed(self, jump_db: float) -> bool:
+    def _expects_harmonics(self, jump_db: float) -> bool:
         """Whether the absence of the present speed's harmonics means anything."""
         levels = self._levels(self.point)
         return levels.located > 0 and levels.located_share >= (USUALLY if jump_db else ALWAYS)
@@ -206,7 +208,7 @@ class MachineState:
         here = points[self.point]
         if (
             here.rpm is None
-            or not self._is_missed(jump_db)
+            or not self._expects_harmonics(jump_db)
             or (known is None and len(points.all) >= MOST_POINTS)
         ):
             return False
@@ -256,7 +258,7 @@ class MachineState:
             return Running("starting", self.point, rpm)
         return self._at_new_speed(rpm, period_s, points, NEW_MEASURED_SPEED)
 
-    def _has_fallen_silent(self, seen: _Observation) -> bool:
+    def _has_stopped_without_pulses(self, seen: _Observation) -> bool:
         """With no pulses, a clear fall below every point's usual level is a stop, even in a noisy hall."""
         rises_db = [db for levels in self.levels.values() for db in levels.rises_db(seen.channels).values()]
         return not _is_turning(seen.rpm) and max(rises_db, default=0) < -TRANSIENT_DB
@@ -292,7 +294,7 @@ class MachineState:
         if levels.turned:
             return False
         if min(levels.rises_db(seen.channels).values(), default=0) < (
-            IDLE_DB if seen.rpm else BLIND_START_DB
+            IDLE_DB if seen.rpm else START_WITHOUT_SHAFT_DB
         ):
             return False
         latest = self.latest.levels_db
@@ -325,7 +327,7 @@ class MachineState:
             return 0.0
         if settling and seen.jump_db < -TRANSIENT_DB:
             return seen.jump_db
-        if DOUBT.has_passed(self.unsettled) or not self._is_speed_in_doubt(seen.jump_db, points):
+        if SPEED_WAIT.has_passed(self.unsettled) or not self._is_speed_in_doubt(seen.jump_db, points):
             return 0.0
         return seen.jump_db or JUMP_DB
 

@@ -84,23 +84,23 @@ def upgrade(
 class _Conversion:
     def __init__(self, old: dict[str, Any], settings: Mapping[str, Any], recorded: Recorded | None) -> None:
         self._old, self._settings, self._recorded = old, settings, recorded
-        self._landmarks = old.get(RUN_KEY, {"setups": [], "setup": 0, "standings": {}, "doubtful": True})
-        self._run = RunState(doubtful=self._landmarks["doubtful"])
+        self._old_run = old.get(RUN_KEY, {"setups": [], "setup": 0, "standings": {}, "doubtful": True})
+        self._run = RunState(doubtful=self._old_run["doubtful"])
         self.entries: dict[str, object] = {RUN_KEY: self._run}
-        setups, current = self._landmarks["setups"], self._landmarks["setup"]
+        setups, current = self._old_run["setups"], self._old_run["setup"]
         self._points = [[self._point(point) for point in setup["points"]] for setup in setups]
         progress = old.get(PROGRESS_KEY)
         self._period_s = (
             progress["running_s"] / progress["steady"] if progress and progress["steady"] else 60.0
         )
         self._here = self._points[current][progress["tachometer"]["point"]] if progress and setups else 0
-        for number, (name, standing) in enumerate(self._landmarks["standings"].items()):
+        for number, (name, old_alarm) in enumerate(self._old_run["standings"].items()):
             channel = Channel(number, name, [])
             self._run.channels.append(channel)
             # The setup in force comes last, and so wins where two are the same for this channel.
             for index in sorted(range(len(setups)), key=lambda index: index == current):
-                self._convert_setup(channel, index, standing["stage"] != "normal")
-            channel.alarm = Alarm(standing["stage"], standing["worst"], standing["onset_seq"])
+                self._convert_setup(channel, index, old_alarm["stage"] != "normal")
+            channel.alarm = Alarm(old_alarm["stage"], old_alarm["worst"], old_alarm["onset_seq"])
             if channel.alarm.warned:
                 channel.alarm.baseline = channel.baseline_key(self._here)
                 channel.alarm.evidence = [detector.name for detector in WARNING_DETECTORS]
@@ -121,7 +121,7 @@ class _Conversion:
         return speeds.index(rpm)
 
     def _convert_setup(self, channel: Channel, index: int, warned: bool) -> None:
-        old = self._landmarks["setups"][index]
+        old = self._old_run["setups"][index]
         if old["frame"] is None:
             return
         inputs = {each["name"]: each["physical"] for each in self._settings.get("channels", ())}
@@ -134,29 +134,31 @@ class _Conversion:
         for number, point in enumerate(old["points"]):
             name, key = f"{index}/{number}/{channel.name}", channel.baseline_key(self._points[index][number])
             if f"track/{name}" in self._old or f"baseline/{name}" in self._old:
-                self._convert_track(
+                self._convert_baseline(
                     name, key, _History(self._recorded, channel.name, point["nominal_rpm"]), warned
                 )
                 self._run.late = [each for each in self._run.late if each != key] + [key] * point["late"]
 
-    def _convert_track(self, name: str, key: str, history: "_History", warned: bool) -> None:
+    def _convert_baseline(self, name: str, key: str, history: "_History", warned: bool) -> None:
         for stale in [
             each for each in self.entries if each == f"baseline/{key}" or each.startswith(f"sample/{key}/")
         ]:
             del self.entries[stale]
-        old, track = self._old.get(f"baseline/{name}"), self._old.get(f"track/{name}")
+        old, old_recent = self._old.get(f"baseline/{name}"), self._old.get(f"track/{name}")
         bearing = self._settings.get("machine", {}).get("bearing")
         recent = RecentState(
-            lines=LineTracker(**(track or old or {})["lines"]), bearing=bearing, fitted=bool(old)
+            lines=LineTracker(**(old_recent or old or {})["lines"]), bearing=bearing, fitted=bool(old)
         )
         self.entries[f"recent/{key}"] = recent
-        if track:
-            recent.level, recent.estimated = self._running_level(track["trend"], history), True
+        if old_recent:
+            recent.level, recent.estimated = self._running_level(old_recent["trend"], history), True
             recent.before_warning = recent.level.reference if warned else None
         number = count = 0
-        while lesson := self._old.get(f"lesson/{name}/{number}"):
-            if (levels_db := history.levels_db(_array(lesson["profile_db"]))) is not None:
-                self.entries[f"sample/{key}/{count}"] = BaselineSample(levels_db, _array(lesson["frames"]))
+        while old_sample := self._old.get(f"lesson/{name}/{number}"):
+            if (levels_db := history.levels_db(_array(old_sample["profile_db"]))) is not None:
+                self.entries[f"sample/{key}/{count}"] = BaselineSample(
+                    levels_db, _array(old_sample["frames"])
+                )
                 count += 1
             number += 1
         if old:
@@ -181,27 +183,27 @@ class _Conversion:
         return level
 
     def _progress(self, old: dict[str, Any]) -> Progress:
-        tachometer, channels = old["tachometer"], self._run.channels
+        old_machine, channels = old["tachometer"], self._run.channels
 
         def by_key(by_name: dict[str, Any]) -> dict[str, Any]:
             return {channel.key: by_name[channel.name] for channel in channels if channel.name in by_name}
 
-        points = self._points[self._landmarks["setup"]] if self._points else []
+        points = self._points[self._old_run["setup"]] if self._points else []
         levels = {
             points[int(number)]: PointLevels(
                 h["snapshots"], h["shaft_shown"], h["turned"], by_key(h["levels_db"])
             )
-            for number, h in tachometer["habits"].items()
+            for number, h in old_machine["habits"].items()
             if int(number) < len(points)
         }
-        latest = LatestLevels(by_key(tachometer["last_db"]))
-        machine = MachineState(tachometer["machine"], self._here, levels, latest, tachometer["sighted"])
+        latest = LatestLevels(by_key(old_machine["last_db"]))
+        machine = MachineState(old_machine["machine"], self._here, levels, latest, old_machine["sighted"])
         states = {
             channel.number: ChannelState(
-                sensor=watch["sensor"], announced=watch["announced"], hum=watch["hum"]
+                sensor=old_state["sensor"], announced=old_state["announced"], hum=old_state["hum"]
             )
             for channel in channels
-            if (watch := old["watches"].get(channel.name))
+            if (old_state := old["watches"].get(channel.name))
         }
         steady = Elapsed(old["running_s"], old["steady"])
         return Progress(

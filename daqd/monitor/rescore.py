@@ -10,7 +10,7 @@ from daqd.outcome import RunKey
 from daqd.payloads import Event
 
 
-def obey(assessor: Assessor, command: Event) -> None:
+def apply_command(assessor: Assessor, command: Event) -> None:
     """Carry out what an event records. Its `seq` is that of the first snapshot that it bears on."""
     if command.code == "dismissed" and command.channel:
         assessor.dismiss(command.channel)
@@ -30,7 +30,7 @@ class Rescoring:
         self.assessor = Assessor(settings, run, self._start)
         self.first_seq = self.assessor.progress.seq
         self.scored = 0
-        self._obeyed = 0
+        self._applied = 0
 
     def feed(
         self, measurements: Iterable[tuple[int, bytes]], events: Iterable[Event]
@@ -38,12 +38,12 @@ class Rescoring:
         """Go on with these measurements. `events` are all of the run's, in order."""
         commands = [event for event in events if event.user is not None]
         for seq, stored in measurements:
-            self._obey_until(seq, commands)
+            self._apply_until(seq, commands)
             self.assessor.progress.seq = seq
             measurement = Measurement.decode(stored)
             self.scored += 1
             yield measurement, self.assessor.assess(measurement)
-        self._obey_until(self.assessor.progress.seq, commands)
+        self._apply_until(self.assessor.progress.seq, commands)
 
     def state(self) -> dict[str, bytes]:
         """All that a monitor needs to go on from here. Call it once, at the end."""
@@ -51,7 +51,7 @@ class Rescoring:
             key: value for key, value in (self._start | self.assessor.changes()).items() if value is not None
         }
 
-    def _obey_until(self, seq: int, commands: list[Event]) -> None:
-        while self._obeyed < len(commands) and commands[self._obeyed].seq <= seq:
-            obey(self.assessor, commands[self._obeyed])
-            self._obeyed += 1
+    def _apply_until(self, seq: int, commands: list[Event]) -> None:
+        while self._applied < len(commands) and commands[self._applied].seq <= seq:
+            apply_command(self.assessor, commands[self._applied])
+            self._applied += 1

@@ -1,15 +1,20 @@
 """The waveform, spectrum and envelope spectrum of one signal, cut down to the points that a plot shows."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from daqd.diagnosis.envelope_spectrum import EnvelopeSpectrum
+from daqd.diagnosis.envelope_spectrum import EnvelopeSpectrum, envelope_spectrum
+from daqd.dsp.envelope import Band
 from daqd.dsp.levels import DENSITY_BANDS, density_db
 from daqd.dsp.spectrum import Spectrum, hann, taper
+from daqd.dsp.tacho import pulse_times
+from daqd.errors import InputError
 from daqd.gravity import G_M_S2
 from daqd.signals import Floats
+from daqd.storage.channel_samples import ChannelSamples
 
 POINTS = 2048
 OUTLINE_COLUMNS = 512
@@ -93,6 +98,21 @@ def velocity_trace(spectrum: Spectrum, low_hz: float) -> Trace:
     hz = np.arange(len(rms_g)) * spectrum.step_hz
     shown = hz >= max(low_hz, 2 * spectrum.step_hz)
     return Trace(hz[shown], 1000 * G_M_S2 * rms_g[shown] / (2 * np.pi * hz[shown]))
+
+
+def envelope_of(
+    samples: ChannelSamples, rpm: float | None, bearing: str | None, band: Band | None = None
+) -> EnvelopeSpectrum:
+    """The envelope spectrum as the monitor makes it, with order tracking if there is a tachometer."""
+    signal, rate_hz = samples.signal, samples.rate_hz
+    if samples.tacho:
+        tacho, row = samples.tacho
+        with suppress(InputError):  # A standing shaft or a faulty tachometer gives no angle to resample to.
+            times_s = pulse_times(row, rate_hz, tacho.pulses)
+            return envelope_spectrum(
+                signal, rate_hz, rpm, bearing, pulse_times_s=times_s, pulses=tacho.pulses or 1, band=band
+            )
+    return envelope_spectrum(signal, rate_hz, rpm, bearing, band=band)
 
 
 def envelope_limits(envelope: EnvelopeSpectrum) -> Limits:

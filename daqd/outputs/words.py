@@ -1,10 +1,11 @@
 """How the page and the report put states, parts and times into words."""
 
 import re
-from datetime import UTC, datetime
 
 from daqd.bearings import PART_NAMES
 from daqd.payloads import SourceKind, moment
+from daqd.time_text import duration as duration
+from daqd.time_text import utc as utc
 
 SOURCE_LABELS: dict[SourceKind, str | None] = {
     "ni": None,
@@ -55,19 +56,6 @@ def counted(count: int, noun: str) -> str:
 def quantity(value: float, unit: str = "") -> str:
     """To five digits, and with no exponent where a reading would not have one."""
     return f"{float(f'{value:.5g}'):,.12g} {unit}".rstrip()
-
-
-def utc(time: datetime | float) -> str:
-    when = time if isinstance(time, datetime) else moment(time)
-    return f"{when.astimezone(UTC):%Y-%m-%d %H:%M:%S}"
-
-
-def duration(seconds: float) -> str:
-    if seconds < 120:
-        return f"{seconds:.3g} s"
-    if seconds < 7200:
-        return f"{seconds / 60:.0f} min"
-    return f"{seconds / 3600:.1f} h" if seconds < 100 * 3600 else f"{seconds / 86_400:.1f} days"
 
 
 def elapsed(seconds: float) -> str:

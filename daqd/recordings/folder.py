@@ -72,7 +72,7 @@ def list_life(folder: Path, time_in: Callable[[Path], float | None]) -> Listing:
     family = max(
         families.values(), key=lambda each: (len(each), sum(sizes[name.path] or 0 for name in each[:9]))
     )
-    series, first = _with_kin(family, [each for each in families.values() if each is not family])
+    series, first = _with_continuations(family, [each for each in families.values() if each is not family])
     members = {name.path for name in (*series, *first)}
     for others in families.values():
         outside = [name for name in others if name.path not in members]
@@ -102,42 +102,48 @@ def _no_recording(path: Path, size: int | None) -> str | None:
     )
 
 
-def _with_kin(family: list[_Name], others: list[list[_Name]]) -> tuple[list[_Name], list[_Name]]:
+def _with_continuations(family: list[_Name], others: list[list[_Name]]) -> tuple[list[_Name], list[_Name]]:
     """The family with the files that continue it under another label, and a first file that has no number."""
     model = family[0]
     others = [each for each in others if each[0].suffix == model.suffix]
     first = [each[0] for each in others if each[0].pattern == model.prefix and "#" in model.pattern]
     numbered = [each for each in others if each[0].prefix == model.pattern and each[0].numbers]
     if numbered and len(family) == 1 and not model.numbers:
-        return _with_kin(numbered[0], [family, *(each for each in others if each is not numbered[0])])
+        return _with_continuations(
+            numbered[0], [family, *(each for each in others if each is not numbered[0])]
+        )
     others = [each for each in others if each[0] not in first]
     dated = bool(readings([name.stem for name in family[:20]]))
     taken = {name.numbers[: len(model.numbers)] for name in family}
-    kin: list[_Name] = []
+    continuations: list[_Name] = []
     for each in others:
         fresh = [name for name in each if name.numbers and name.numbers[: len(model.numbers)] not in taken]
         if each[0].prefix == model.prefix:
-            kin += [name for name in fresh if not dated or len(name.numbers) >= len(model.numbers) - 1]
+            continuations += [
+                name for name in fresh if not dated or len(name.numbers) >= len(model.numbers) - 1
+            ]
         elif not dated and len(fresh) == len(each) > 1 and len(model.numbers) == len(each[0].numbers) == 1:
-            kin += each
-    if kin and not dated:
-        kin = _near(family, kin)
+            continuations += each
+    if continuations and not dated:
+        continuations = _near(family, continuations)
     # With no series to speak of, every file of the kind may be part of the life, and none is left out.
     rest = [name for each in others for name in each]
-    if len(family) + len(kin) + len(first) <= max(len(rest) - len(kin), 1) and all(
+    if len(family) + len(continuations) + len(first) <= max(len(rest) - len(continuations), 1) and all(
         len(each) < 3 for each in others
     ):
         return [*family, *rest, *first], []
-    return [*family, *kin], first
+    return [*family, *continuations], first
 
 
-def _near(family: list[_Name], kin: list[_Name]) -> list[_Name]:
+def _near(family: list[_Name], continuations: list[_Name]) -> list[_Name]:
     """Those whose numbers lie among or next to the family's: `2024_summary` does not continue 1, 2, 3."""
-    count = min(len(name.numbers) for name in (*family, *kin))
-    place = next((n for n in range(count) if len({name.numbers[n] for name in (*family, *kin)}) > 1), 0)
+    count = min(len(name.numbers) for name in (*family, *continuations))
+    place = next(
+        (n for n in range(count) if len({name.numbers[n] for name in (*family, *continuations)}) > 1), 0
+    )
     known = sorted(name.numbers[place] for name in family) if count else [0.0]
-    reach = (len(kin) + 1) * max((known[-1] - known[0]) / max(len(known) - 1, 1), 1)
-    return [name for name in kin if known[0] - reach <= name.numbers[place] <= known[-1] + reach]
+    reach = (len(continuations) + 1) * max((known[-1] - known[0]) / max(len(known) - 1, 1), 1)
+    return [name for name in continuations if known[0] - reach <= name.numbers[place] <= known[-1] + reach]
 
 
 def _order(series: list[_Name], time_in: Callable[[Path], float | None]) -> Order:

@@ -75,7 +75,7 @@ def order_of(names: Sequence[str]) -> Order:
                 f"so the order is not certain. Give each series its own folder. {_REMEDY}"
             )
         return Order(_sorted(numbers.counter), "the numbers in their names", numbers=numbers.counter)
-    _refuse_twins(names, numbers.rows, places)
+    _refuse_ties(names, numbers.rows, places)
     if all(re.search(r"(?<!\d)(?:[01]\d|2[0-3])[0-5]\d[0-5]\d(?!\d)", text) for text in texts):
         clocks = [number // 10_000 * 3_600 + number // 100 % 100 * 60 for number in numbers.columns[-1]]
         _refuse_midnight(clocks if len(numbers.columns) == 1 else [])
@@ -100,13 +100,13 @@ def _by_dates(names: Sequence[str], found: list[Reading]) -> Order:
             f"the date order of names such as {names[0]} is not certain: they can be read {best.order} or "
             f"{other.order}, which puts the files in different orders. {_REMEDY}"
         )
-    _refuse_twins(names, keys[0], orders[0])
+    _refuse_ties(names, keys[0], orders[0])
     if best.order == TIME_OF_DAY:
         _refuse_midnight(times)
     source = f"the dates in their names ({best.order})"
     if not _distinct(times):
         if best.stamps[0].has_clock and not _distinct(numbers.rows):
-            _refuse_twins(names, times, orders[0])
+            _refuse_ties(names, times, orders[0])
         return Order(orders[0], f"{source}, then their numbers")
     note = ""
     if len(found) > 1:
@@ -129,7 +129,7 @@ def _rises(column: list[float], places: list[int]) -> bool:
     return all(column[one] <= column[other] for one, other in pairwise(places))
 
 
-def _refuse_twins(names: Sequence[str], keys: Sequence[object], places: list[int]) -> None:
+def _refuse_ties(names: Sequence[str], keys: Sequence[object], places: list[int]) -> None:
     for one, other in pairwise(places):
         if keys[one] == keys[other]:
             raise InputError(

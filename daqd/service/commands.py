@@ -46,7 +46,7 @@ class Commands:
             self._changing_run.release()
 
     def _on_main_thread(self, request: Request) -> dict[str, Any]:
-        reply: dict[str, Any] = self._daemon.inbox.call(partial(self._obey, request))
+        reply: dict[str, Any] = self._daemon.inbox.call(partial(self._execute, request))
         return reply
 
     def _engineer(self, request: Request) -> dict[str, Any]:
@@ -64,7 +64,7 @@ class Commands:
         if self._daemon.inbox.stopping:
             raise UnavailableError("the daemon is stopping, so nothing was done")
 
-    def _obey(self, request: Request) -> dict[str, Any]:
+    def _execute(self, request: Request) -> dict[str, Any]:
         self._refuse_if_stopping()
         if request.command == "ack":
             return self._release() if request.trip else self._acknowledge()

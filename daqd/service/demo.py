@@ -65,7 +65,7 @@ def write_settings(folder: Path, broker_port: int, speed: float) -> Path:
         "web": {"port": 0},
     }
     path = folder / "config.yaml"
-    path.write_text(json.dumps(settings, indent=2))
+    path.write_text(json.dumps(settings, indent=2), encoding="utf-8")
     return path
 
 

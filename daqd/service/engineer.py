@@ -13,7 +13,7 @@ from daqd.errors import InputError, UnavailableError
 from daqd.monitor.assess import Assessor
 from daqd.monitor.events import make_event
 from daqd.monitor.operating_points import DEFAULT_CONDITION
-from daqd.monitor.rescore import Rescoring, obey
+from daqd.monitor.rescore import Rescoring, apply_command
 from daqd.monitor.scoring_settings import Values, differences, scoring_values, with_values
 from daqd.monitor.state import FORMAT_1_KEYS, UPGRADE_KEYS, AppliedSettings
 from daqd.names import checked_name
@@ -52,7 +52,7 @@ class Engineer:
                 assessor = Assessor(self.settings, self.run, self.journal.state(self.run))
                 events = self._events(assessor, request, user, text)
                 for event in events:
-                    obey(assessor, event)
+                    apply_command(assessor, event)
                 self.record(self.run, Outcome(events=tuple(events), state=assessor.changes()))
         self._close_warnings({event.channel for event in events if event.stage == "normal"})
         return {"messages": [event.message for event in events], "problem": self.journal.problem}

@@ -32,7 +32,7 @@ from daqd.service.pipeline import make_source
 from daqd.service.trip import BEAT_S
 from daqd.signals import DriverFlag, Samples, Stream
 
-PATIENCE_S = 30.0
+TIMEOUT_S = 30.0
 RATE_TOLERANCE = 0.05
 """A few seconds against the host's clock show only a gross error."""
 HEADROOM = 0.5
@@ -50,7 +50,7 @@ class Finding(NamedTuple):
 
 
 @dataclass
-class Take:
+class Acquired:
     stream: Stream
     blocks: list[Samples] = field(default_factory=list)
     flags: dict[str, DriverFlag] = field(default_factory=dict)
@@ -84,9 +84,9 @@ def calibration(settings: Settings, seconds: float, name: str, level_m_s2: float
         raise InputError(f"--calibrate: {name} is not among the accelerometers: {', '.join(channels)}")
     alone = settings.model_copy(update={"channels": (channels[name],)})
     with hold_rig(settings), closing(make_source(alone)) as source:
-        take = _acquire(source, seconds, settings.ni.settle_s)
+        acquired = _acquire(source, seconds, settings.ni.settle_s)
     try:
-        tone = calibrator_tone(np.hstack(take.blocks)[0], take.stream.rate_hz)
+        tone = calibrator_tone(np.hstack(acquired.blocks)[0], acquired.stream.rate_hz)
     except InputError as error:
         yield Finding("failed", name, str(error))
         return
@@ -94,8 +94,8 @@ def calibration(settings: Settings, seconds: float, name: str, level_m_s2: float
     measured = configured * tone.rms_g * G_M_S2 / level_m_s2
     key = f"channels.{settings.channels.index(channels[name])}.sensitivity_mv_g"
     text = f"{measured:.4g} mV/g at {tone.hz:.1f} Hz and {level_m_s2:.4g} m/s² RMS; {key} is {configured:g}"
-    if take.stream.source != "ni":
-        yield Finding("warning", name, f"{take.stream.source.upper()}, not the rig: {text}")
+    if acquired.stream.source != "ni":
+        yield Finding("warning", name, f"{acquired.stream.source.upper()}, not the rig: {text}")
     elif abs(measured / configured - 1) > SENSITIVITY_TOLERANCE:
         yield Finding("warning", name, f"{text}. Enter the measured figure")
     else:
@@ -105,34 +105,34 @@ def calibration(settings: Settings, seconds: float, name: str, level_m_s2: float
 def _signals(settings: Settings, seconds: float) -> Iterator[Finding]:
     try:
         with closing(make_source(settings)) as source:
-            take = _acquire(source, seconds, settings.ni.settle_s)
+            acquired = _acquire(source, seconds, settings.ni.settle_s)
     except DaqdError as error:
         yield Finding("failed", "device", str(error))
         return
-    samples = np.hstack(take.blocks)
-    yield from _device(settings, take, samples.shape[1])
-    vibration, process = take.stream.split(samples)
-    yield from _sensors(settings, take, vibration)
-    yield from _process(take, process)
+    samples = np.hstack(acquired.blocks)
+    yield from _device(settings, acquired, samples.shape[1])
+    vibration, process = acquired.stream.split(samples)
+    yield from _sensors(settings, acquired, vibration)
+    yield from _process(acquired, process)
     if not settings.criteria:
         yield Finding("warning", "limits", "none are set, so nothing trips. Set trip.rms_g and trip.peak_g")
-    elif breach := LimitCheck(settings, take.stream).check(samples):
+    elif breach := LimitCheck(settings, acquired.stream).check(samples):
         yield Finding("failed", "limits", f"the daemon would trip at once: {breach.reason}")
     else:
         yield Finding("ok", "limits", "the vibration is within the trip limits")
 
 
-def _acquire(source: Source, seconds: float, settle_s: float) -> Take:
-    deadline = time.monotonic() + PATIENCE_S + settle_s + seconds
+def _acquire(source: Source, seconds: float, settle_s: float) -> Acquired:
+    deadline = time.monotonic() + TIMEOUT_S + settle_s + seconds
     while True:
         try:
-            take = Take(source.open(Position()))
+            acquired = Acquired(source.open(Position()))
             break
         except StillStartingError:
             if time.monotonic() > deadline:
                 raise
     count, began = 0, 0.0
-    while count < seconds * take.stream.rate_hz:
+    while count < seconds * acquired.stream.rate_hz:
         try:
             block = source.read()
         except EOFError:
@@ -143,27 +143,27 @@ def _acquire(source: Source, seconds: float, settle_s: float) -> Take:
             continue
         if block.gap and count:
             raise UnavailableError(f"samples were lost: {block.gap.cause}")
-        take.blocks.append(block.samples.copy())
-        take.flags.update(block.flags)
+        acquired.blocks.append(block.samples.copy())
+        acquired.flags.update(block.flags)
         count, began = count + block.samples.shape[1], began or time.monotonic()
         if block.ends_snapshot:
             break
-    take.channel_failures = getattr(source, "channel_failures", {})
-    if source.live and len(take.blocks) > 1:
-        take.measured_hz = (count - take.blocks[0].shape[1]) / (time.monotonic() - began)
-    return take
+    acquired.channel_failures = getattr(source, "channel_failures", {})
+    if source.live and len(acquired.blocks) > 1:
+        acquired.measured_hz = (count - acquired.blocks[0].shape[1]) / (time.monotonic() - began)
+    return acquired
 
 
-def _device(settings: Settings, take: Take, count: int) -> Iterator[Finding]:
-    stream = take.stream
+def _device(settings: Settings, acquired: Acquired, count: int) -> Iterator[Finding]:
+    stream = acquired.stream
     read = f"{count:,} samples from each of {stream.rows} channels, none lost"
     if stream.source != "ni":
         yield Finding("warning", "device", f"{stream.source.upper()}, not the rig: {read}")
         return
     yield Finding("ok", "device", f"{read}, through {settings.ni.server or 'the local driver'}")
     rate = f"{stream.rate_hz:,.2f} Hz granted for {settings.rate_hz:,g} Hz"
-    if take.measured_hz and abs(take.measured_hz / stream.rate_hz - 1) > RATE_TOLERANCE:
-        yield Finding("warning", "rate", f"{rate}, but samples came at {take.measured_hz:,.0f} Hz")
+    if acquired.measured_hz and abs(acquired.measured_hz / stream.rate_hz - 1) > RATE_TOLERANCE:
+        yield Finding("warning", "rate", f"{rate}, but samples came at {acquired.measured_hz:,.0f} Hz")
     else:
         yield Finding("ok", "rate", f"{rate}, and the host's clock agrees")
     for caution in settings.ni.cautions(stream.rate_hz):
@@ -172,10 +172,10 @@ def _device(settings: Settings, take: Take, count: int) -> Iterator[Finding]:
         yield Finding("warning", "range", caution)
 
 
-def _sensors(settings: Settings, take: Take, samples: Samples) -> Iterator[Finding]:
-    stream, frame = take.stream, frame_length(samples.shape[1])
+def _sensors(settings: Settings, acquired: Acquired, samples: Samples) -> Iterator[Finding]:
+    stream, frame = acquired.stream, frame_length(samples.shape[1])
     states = {
-        name: analyse_channel(signal, stream.rate_hz, frame, range_g, take.flags.get(name))
+        name: analyse_channel(signal, stream.rate_hz, frame, range_g, acquired.flags.get(name))
         for name, signal, range_g in zip(stream.channels, samples, stream.range_g, strict=True)
     }
     sound = {name: found.features for name, (sensor, found) in states.items() if sensor == "ok" and found}
@@ -193,19 +193,21 @@ def _sensors(settings: Settings, take: Take, samples: Samples) -> Iterator[Findi
         else:
             yield Finding("ok", name, levels)
     ranges_g = dict(zip(stream.channels, stream.range_g, strict=True))
-    heard = [name for name in sound if name not in dead and sound[name].rms_g >= settings.machine.stopped_g]
-    if len(heard) == len(states):
-        rms_g, peak_g = suggested_limits((sound[n].rms_g, sound[n].peak_g, ranges_g[n]) for n in heard)
+    running = [name for name in sound if name not in dead and sound[name].rms_g >= settings.machine.stopped_g]
+    if len(running) == len(states):
+        rms_g, peak_g = suggested_limits((sound[n].rms_g, sound[n].peak_g, ranges_g[n]) for n in running)
         limits = f"trip.rms_g {rms_g:g} and trip.peak_g {peak_g:g}"
         yield Finding("ok", "suggested", f"{limits}, if this is a sound bearing at its full speed and load")
 
 
-def _process(take: Take, samples: Samples) -> Iterator[Finding]:
-    for channel, signal in zip(take.stream.process, samples, strict=True):
-        reading, name = readings.take_reading(channel, signal, take.stream.rate_hz), channel.name
+def _process(acquired: Acquired, samples: Samples) -> Iterator[Finding]:
+    for channel, signal in zip(acquired.stream.process, samples, strict=True):
+        reading, name = readings.take_reading(channel, signal, acquired.stream.rate_hz), channel.name
         if reading.sensor != "ok":
             yield Finding(
-                "failed", name, str(take.channel_failures.get(name) or readings.EXPLANATIONS[reading.sensor])
+                "failed",
+                name,
+                str(acquired.channel_failures.get(name) or readings.EXPLANATIONS[reading.sensor]),
             )
         elif channel.kind == "tacho" and not reading.value:
             yield Finding("warning", name, "no pulses. Check again with the rig running")

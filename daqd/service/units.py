@@ -18,11 +18,11 @@ HIDDEN = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")
 def unit_files(config: Path, state_dir: Path) -> dict[str, str]:
     """By path within systemd's folder. A drop-in that ends in `.off` is for the user to rename."""
     program = Path(sys.executable).with_name("daqd")
-    unit = (TEMPLATES / "daqd.service").read_text()
+    unit = (TEMPLATES / "daqd.service").read_text(encoding="utf-8")
     unit = unit.replace("/opt/daqd/bin/daqd", _quoted(program)).replace(str(SYSTEM_FILE), _quoted(config))
     files = {"daqd.service": unit}
     for path in sorted((TEMPLATES / "drop-ins").glob("*.conf")):
-        text, suffix = path.read_text(), ".off"
+        text, suffix = path.read_text(encoding="utf-8"), ".off"
         if path.stem == "data-disk" and not state_dir.is_relative_to(SYSTEM_STATE):
             text, suffix = text.replace("/srv/daqd", _quoted(state_dir)), ""
         files[f"daqd.service.d/{path.name}{suffix}"] = text

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from daqd.compiled import kernel
 from daqd.signals import Doubles, Samples
-from daqd.simulator.chance import Chance
+from daqd.simulator.rng import RandomTable
 
 MODES_HZ = np.array([480.0, 1_300.0, 2_700.0, 4_300.0, 7_200.0, 10_200.0])
 DAMPING = np.array([0.06, 0.05, 0.05, 0.04, 0.035, 0.03])
@@ -21,19 +21,23 @@ TURN_MODULATION = 0.03
 class Housing:
     """No two are alike: the seed moves each resonance and each tone."""
 
-    def __init__(self, rate_hz: float, top_shaft_hz: float, harmonics: float, chance: Chance) -> None:
-        draw = chance.draw
-        self._key = np.uint64(draw.integers(2**62))
-        self._angles = 2 * np.pi * MODES_HZ * draw.uniform(0.93, 1.07, 6) / max(rate_hz, FULL_RATE_HZ)
+    def __init__(self, rate_hz: float, top_shaft_hz: float, harmonics: float, rng: RandomTable) -> None:
+        generator = rng.generator
+        self._key = np.uint64(generator.integers(2**62))
+        self._angles = 2 * np.pi * MODES_HZ * generator.uniform(0.93, 1.07, 6) / max(rate_hz, FULL_RATE_HZ)
         self._radii = np.exp(-DAMPING * self._angles)
         self.peak_per_energy = np.sqrt(2 * (1 - self._radii**2) * rate_hz)
         """The peak of ringing that, once a second, has an RMS of 1."""
 
-        tones = HARMONICS_G * harmonics * np.exp(draw.normal(0, 0.3, 12) + 2j * np.pi * draw.random(12))
+        tones = (
+            HARMONICS_G * harmonics * np.exp(generator.normal(0, 0.3, 12) + 2j * np.pi * generator.random(12))
+        )
         tones[np.arange(1, 13) * top_shaft_hz > 0.45 * rate_hz] = 0
         self._turn = np.empty((TURN, 2))
         self._turn[:, 0] = np.fft.irfft(np.append(0, tones), TURN) * TURN / 2
-        self._turn[:, 1] = 1 + TURN_MODULATION * np.cos(2 * np.pi * (np.arange(TURN) / TURN + draw.random()))
+        self._turn[:, 1] = 1 + TURN_MODULATION * np.cos(
+            2 * np.pi * (np.arange(TURN) / TURN + generator.random())
+        )
 
     def vibrate(
         self,
@@ -44,7 +48,7 @@ class Housing:
         rolling_g: Doubles,
         impacts: tuple[NDArray[np.int64], Doubles],
         stiffness: float,
-        hiss_g: float,
+        noise_g: float,
     ) -> None:
         """Fill `out`, which is cut into equal steps and begins at rest, at sample number `first`.
 
@@ -57,8 +61,8 @@ class Housing:
         unit_drive = np.sqrt((1 + a2) * ((1 - a2) ** 2 - a1**2) / (1 - a2))
         places, peaks = impacts
         key = np.uint64(int(self._key) + first)
-        drive, kicks = np.ascontiguousarray(rolling_g * unit_drive), peaks * np.sin(angles)
-        _vibrate(out, key, a1, a2, drive, places, kicks, self._turn, turns, tones, hiss_g)
+        drive, impulses = np.ascontiguousarray(rolling_g * unit_drive), peaks * np.sin(angles)
+        _vibrate(out, key, a1, a2, drive, places, impulses, self._turn, turns, tones, noise_g)
 
 
 @kernel
@@ -69,11 +73,11 @@ def _vibrate(
     a2: Doubles,
     drive: Doubles,
     places: NDArray[np.int64],
-    kicks: Doubles,
+    impulses: Doubles,
     turn: Doubles,
     turns: Doubles,
     tones: Doubles,
-    hiss_g: float,
+    noise_g: float,
 ) -> None:
     last, earlier = np.zeros(6), np.zeros(6)
     length = len(out) // len(tones)
@@ -93,10 +97,10 @@ def _vibrate(
             point = np.int64(angle) & (TURN - 1)
             angle += advance
             noise = ((sums & 0xFFFF) - 254) * (1 / 73.9) * turn[point, 1]
-            total = (((sums >> 32) & 0xFFFF) - 254) * (hiss_g / 73.9) + tones[step] * turn[point, 0]
+            total = (((sums >> 32) & 0xFFFF) - 254) * (noise_g / 73.9) + tones[step] * turn[point, 0]
             while impact < len(places) and places[impact] <= n:
                 for mode in range(6):
-                    earlier[mode] += kicks[impact, mode] / a2[mode]
+                    earlier[mode] += impulses[impact, mode] / a2[mode]
                 impact += 1
             for mode in range(6):
                 now = drive[step, mode] * noise + a2[mode] * earlier[mode] + a1[mode] * last[mode]

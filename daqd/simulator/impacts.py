@@ -5,7 +5,7 @@ import numpy as np
 from daqd.bearings import Bearing
 from daqd.config.simulator import FaultSettings
 from daqd.signals import Doubles
-from daqd.simulator.chance import Chance
+from daqd.simulator.rng import RandomTable
 
 STAGES_G = np.array(
     [
@@ -31,16 +31,16 @@ KNOCK = np.array([0.45, 0.45, 0.3, 0.15, 0.05, 0.02])
 class Damage:
     """A train of impacts that slips and jitters, and swells as the flaw passes through the load zone."""
 
-    def __init__(self, fault: FaultSettings, bearing: Bearing, shaft_hz: float, chance: Chance) -> None:
-        self._chance, self._tracks = chance, chance.tracks(5, 1)
-        grip = 1 - chance.draw.uniform(0.001, 0.006)
+    def __init__(self, fault: FaultSettings, bearing: Bearing, shaft_hz: float, rng: RandomTable) -> None:
+        self._rng, self._streams = rng, rng.streams(5, 1)
+        no_slip_share = 1 - rng.generator.uniform(0.001, 0.006)
         orders = bearing.orders
-        cage = orders.cage * grip
+        cage = orders.cage * no_slip_share
         # Impacts, and passes through the load zone, per turn of the shaft.
         self._order, self._zone_order = {
             "inner": (bearing.count * (1 - cage), 1.0),
             "outer": (bearing.count * cage, 0.0),
-            "ball": (orders.ball * grip, cage),
+            "ball": (orders.ball * no_slip_share, cage),
         }.get(fault.part, (cage, 0.0))
         self._second_race = 0.75 if fault.part == "ball" else 1.0
         loads = _load(np.arange(64) / 64 * (self._zone_order > 0))
@@ -53,13 +53,13 @@ class Damage:
         if seconds[-1] / 60 < self._stages_minute[1]:
             return np.empty(0), np.empty((0, 6))
         count = np.arange(int(turns[0] * self._order) - 8, int(turns[-1] * self._order) + 8)
-        jitter, strength = self._chance.at(self._tracks[:2], count)
-        slip, creep = self._chance.smooth(self._tracks[2:4], count / np.array([[100], [5_000]]))
+        jitter, strength = self._rng.at(self._streams[:2], count)
+        slip, creep = self._rng.smooth(self._streams[2:4], count / np.array([[100], [5_000]]))
         struck = (count + 0.01 * jitter + 0.05 * slip + creep) / self._order
         times = np.interp(struck, turns, seconds)
         stage = np.searchsorted(self._stages_minute, times / 60) - 1
         age = np.minimum(times / 60 - self._stages_minute[stage], 1_500)
-        unsteady = UNSTEADINESS[stage] * self._chance.smooth(self._tracks[4], times / 150)
+        unsteady = UNSTEADINESS[stage] * self._rng.smooth(self._streams[4], times / 150)
         size = self._size * (1 + GROWTH_PER_MINUTE[stage] * age) * np.exp(0.2 * strength + unsteady)
         size *= _load(struck * self._zone_order) * np.where(count % 2, self._second_race, 1)
         size *= np.interp(times, seconds, speed)
@@ -76,13 +76,13 @@ def _load(turns: Doubles) -> Doubles:
 class Dirt:
     """Particles rolled over at random, which keep a healthy bearing's signal from being Gaussian."""
 
-    def __init__(self, channels: int, chance: Chance) -> None:
-        self._chance, self._tracks = chance, chance.tracks(2, channels, 1)
+    def __init__(self, channels: int, rng: RandomTable) -> None:
+        self._rng, self._streams = rng, rng.streams(2, channels, 1)
 
     def impacts(self, seconds: Doubles, turns: Doubles, speed: Doubles) -> tuple[Doubles, Doubles]:
         """Times, shaped (channels, count), and the peak of each mode; zero for those outside `seconds`."""
         count = np.arange(int(turns[0] / TURNS_PER_DIRT) - 6, int(turns[-1] / TURNS_PER_DIRT) + 6)
-        delay, strength = self._chance.at(self._tracks, count)
+        delay, strength = self._rng.at(self._streams, count)
         struck = (count + delay) * TURNS_PER_DIRT
         times = np.interp(struck, turns, seconds)
         size = np.exp(0.5 * strength) * np.interp(times, seconds, speed)

@@ -54,18 +54,18 @@ def _programme(settings: Settings) -> Iterator[Incident]:
 
 def _random(settings: Settings) -> Iterator[Incident]:
     def moments(mean_minutes: int) -> Iterator[tuple[float, np.random.Generator]]:
-        draw, minute = np.random.default_rng([settings.simulator.seed, mean_minutes]), 0.0
-        while (minute := minute + draw.exponential(mean_minutes)) < settings.simulator.minutes:
-            yield minute, draw
+        generator, minute = np.random.default_rng([settings.simulator.seed, mean_minutes]), 0.0
+        while (minute := minute + generator.exponential(mean_minutes)) < settings.simulator.minutes:
+            yield minute, generator
 
-    for minute, draw in moments(MINUTES_PER_STOP):
-        yield Incident(kind="stop", minute=minute, minutes=1 + draw.exponential(20))
+    for minute, generator in moments(MINUTES_PER_STOP):
+        yield Incident(kind="stop", minute=minute, minutes=1 + generator.exponential(20))
     speeds, now = settings.machine.rpm, 0
     if len(speeds) > 1 and not settings.simulator.programme:
-        for minute, draw in moments(MINUTES_PER_SPEED):
-            now = (now + int(draw.integers(1, len(speeds)))) % len(speeds)
+        for minute, generator in moments(MINUTES_PER_SPEED):
+            now = (now + int(generator.integers(1, len(speeds)))) % len(speeds)
             yield Incident(kind="speed", minute=minute, rpm=speeds[now])
-    for minute, draw in moments(MINUTES_PER_KNOCK):
-        channel = settings.accelerometers[draw.integers(len(settings.accelerometers))].name
-        struck = minute // 1 + draw.uniform(0, 0.7 / 60) if draw.random() < EARLY_KNOCKS else minute
-        yield Incident(kind="knock", minute=struck, channel=channel, factor=draw.uniform(3, 20))
+    for minute, generator in moments(MINUTES_PER_KNOCK):
+        channel = settings.accelerometers[generator.integers(len(settings.accelerometers))].name
+        struck = minute // 1 + generator.uniform(0, 0.7 / 60) if generator.random() < EARLY_KNOCKS else minute
+        yield Incident(kind="knock", minute=struck, channel=channel, factor=generator.uniform(3, 20))

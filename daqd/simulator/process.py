@@ -9,7 +9,7 @@ from daqd.config.channels import ChannelSettings
 from daqd.config.settings import Settings
 from daqd.config.simulator import Incident
 from daqd.signals import Doubles
-from daqd.simulator.chance import Chance
+from daqd.simulator.rng import RandomTable
 from daqd.simulator.shaft import Shaft, set_points
 
 AMBIENT_C = 22.0
@@ -25,21 +25,21 @@ OPEN_C = 1_400.0
 """What an open thermocouple reads, as the module pulls its input to the rail."""
 NOISE_C, LOAD_NOISE, NOISE_HZ = 0.03, 0.003, 10
 PULSE_SHARE, DUTY, TACHO_NOISE_V = 0.8, 0.25, 0.02
-SPOILED_PULSE = 7
+FAULTY_PULSE_EVERY = 7
 """A faulty tachometer drops or doubles one pulse in this many."""
 
 
 class Process:
     def __init__(self, settings: Settings, incidents: Sequence[Incident], shaft: Shaft) -> None:
         self._scenario, self._shaft = settings.simulator, shaft
-        self._chance = Chance(settings.simulator.seed + 2**32)
-        self._tracks = {channel.name: self._chance.tracks() for channel in settings.process_channels}
+        self._rng = RandomTable(settings.simulator.seed + 2**32)
+        self._streams = {channel.name: self._rng.streams() for channel in settings.process_channels}
         changes = [(each.start_s, each.load) for each in incidents if each.load is not None]
         first = next(iter(settings.machine.load), changes[0][1] if changes else None)
         self._first_load, self._steps = first, bool(changes or self._scenario.programme)
         self._load_s, self._loads = set_points(1.0 if first is None else first, changes)
         self._reference = abs(self._loads[0]) or max(map(abs, self._loads)) or 1.0
-        self._faults = [each for each in incidents if each.channel in self._tracks or each.kind == "heat"]
+        self._faults = [each for each in incidents if each.channel in self._streams or each.kind == "heat"]
 
     def load_ratio(self, seconds: Doubles) -> Doubles:
         """The force on the bearing as a share of that at the first load. A fifth of that is a preload."""
@@ -62,14 +62,12 @@ class Process:
             and each.start_s <= seconds[-1]
             and each.end_s > seconds[0]
         ]
-        track = self._tracks.get(channel.name, np.zeros((), np.int64))
+        stream = self._streams.get(channel.name, np.zeros((), np.int64))
         if channel.kind == "tacho":
-            noise = TACHO_NOISE_V * self._chance.at(track, (seconds * 1e6).astype(np.int64))
+            noise = TACHO_NOISE_V * self._rng.at(stream, (seconds * 1e6).astype(np.int64))
             values = PULSE_SHARE * channel.range_v * self._pulses(channel, seconds, faults) + noise
         else:
-            values = self._slow(
-                channel, seconds, self._chance.at(track, (seconds * NOISE_HZ).astype(np.int64))
-            )
+            values = self._slow(channel, seconds, self._rng.at(stream, (seconds * NOISE_HZ).astype(np.int64)))
         limits = channel.as_process().limits
         assert limits
         for fault, during in faults:
@@ -99,11 +97,11 @@ class Process:
         number = phase.astype(np.int64)
         high = phase - number < DUTY
         for fault, during in faults:
-            spoiled = during & (number % SPOILED_PULSE == 0)
+            faulty = during & (number % FAULTY_PULSE_EVERY == 0)
             if fault.kind == "dropped":
-                high &= ~spoiled
+                high &= ~faulty
             elif fault.kind == "doubled":
-                high |= spoiled & ((phase - number - 0.5) % 1 < DUTY)
+                high |= faulty & ((phase - number - 0.5) % 1 < DUTY)
         return high
 
     @cached_property

@@ -6,11 +6,11 @@ from daqd.bearings import parse_bearing
 from daqd.config.settings import Settings
 from daqd.signals import DriverFlag, Samples
 from daqd.simulator import sensors
-from daqd.simulator.chance import Chance
 from daqd.simulator.housing import FULL_RATE_HZ, Housing
 from daqd.simulator.impacts import KNOCK, Damage, Dirt
 from daqd.simulator.incidents import channel_rows, incidents
 from daqd.simulator.process import Process
+from daqd.simulator.rng import RandomTable
 from daqd.simulator.rolling import Rolling
 from daqd.simulator.shaft import Shaft
 
@@ -30,33 +30,35 @@ class Rig:
         self._step = round(STEP * max(1, rate_hz / FULL_RATE_HZ))
         self._range_g = np.array([[channel.range_g] for channel in self._sensors], np.float32)
         names = (None, *(channel.name for channel in self._sensors))
-        self._heard = [each for each in self.incidents if each.channel in names]
-        self._spans_s = np.array([(each.start_s, each.end_s) for each in self._heard]).reshape(-1, 2)
+        self._vibration_incidents = [each for each in self.incidents if each.channel in names]
+        self._spans_s = np.array([(each.start_s, each.end_s) for each in self._vibration_incidents]).reshape(
+            -1, 2
+        )
         apart = np.abs(np.arange(channels) - np.arange(channels)[:, None])
         self._cross_talk = np.where(apart < 6, CROSS_TALK**apart, 0).astype(np.float32)
 
-        chance = Chance(scenario.seed)
+        rng = RandomTable(scenario.seed)
         rpm = speeds[0] if speeds else 3_000
-        self.shaft = Shaft(rpm, scenario.speed_error_percent / 100, self.incidents, chance)
-        self._rolling = Rolling(channels, self.incidents, chance)
+        self.shaft = Shaft(rpm, scenario.speed_error_percent / 100, self.incidents, rng)
+        self._rolling = Rolling(channels, self.incidents, rng)
         self.process = Process(settings, self.incidents, self.shaft)
         self._damaged = channel_rows(settings, scenario.fault.channel).start
         bearing = parse_bearing(next(iter(settings.bearings_of(self._sensors[self._damaged].name)), "6307"))
-        self._damage = Damage(scenario.fault, bearing, self.shaft.reference_hz, chance)
-        self._dirt = Dirt(channels, chance)
+        self._damage = Damage(scenario.fault, bearing, self.shaft.reference_hz, rng)
+        self._dirt = Dirt(channels, rng)
         top_hz = max([rpm, *(each.rpm or 0 for each in self.incidents)]) / 60
-        self._housings = [Housing(rate_hz, top_hz, scenario.shaft_harmonics, chance) for _ in range(channels)]
+        self._housings = [Housing(rate_hz, top_hz, scenario.shaft_harmonics, rng) for _ in range(channels)]
 
     def samples(self, first: int, count: int) -> Samples:
         """What the converter delivers from sample number `first` on. Quickest in pieces of some seconds."""
         samples = self._cross_talk @ self._vibration(first, count)
         samples += sensors.hum(first, count, self.rate_hz)
         for index in self._during(first, count):
-            incident = self._heard[index]
+            incident = self._vibration_incidents[index]
             start, end = (round(edge_s * self.rate_hz) - first for edge_s in self._spans_s[index])
             rows, since_s = channel_rows(self._settings, incident.channel), max(-start, 0) / self.rate_hz
             part = samples[rows, max(start, 0) : max(end, 0)]
-            sensors.spoil(part, incident, since_s, self.rate_hz, self._range_g[rows])
+            sensors.apply_incident(part, incident, since_s, self.rate_hz, self._range_g[rows])
         sensors.convert(samples, self._range_g)
         if not (channels := self._settings.process_channels):
             return samples
@@ -69,7 +71,7 @@ class Rig:
         """What a device that detects open and shorted sensors would say of these samples."""
         flags: dict[str, DriverFlag] = {}
         for index in self._during(first, count):
-            incident = self._heard[index]
+            incident = self._vibration_incidents[index]
             if incident.kind == "open" or incident.kind == "short":
                 for channel in self._sensors[channel_rows(self._settings, incident.channel)]:
                     flags[channel.name] = incident.kind
@@ -88,7 +90,7 @@ class Rig:
         rolling_g = self._rolling.levels_g(seconds[1:], speed[1:], self.process.effects(seconds[1:]))
         stiffness, tones = self._rolling.stiffness(seconds[1]), speed[1:] ** 2
         dirt_s, dirt_g = self._dirt.impacts(seconds, turns, speed)
-        nearby = (self._heard[index] for index in self._during(begin, first + count - begin))
+        nearby = (self._vibration_incidents[index] for index in self._during(begin, first + count - begin))
         knocks = [each for each in nearby if each.kind == "knock" and each.start_s >= seconds[0]]
 
         out = np.empty((len(self._housings), edges[-1] - begin), np.float32)
@@ -105,6 +107,6 @@ class Rig:
             places = np.rint(np.concatenate(times) * self.rate_hz).astype(np.int64) - begin
             order = np.argsort(places)
             impacts = places[order], np.concatenate(peaks)[order]
-            hiss_g = float(self._range_g[row, 0]) * sensors.HISS_COUNTS / sensors.COUNTS
-            housing.vibrate(out[row], begin, turns, tones, rolling_g[row], impacts, stiffness, hiss_g)
+            noise_g = float(self._range_g[row, 0]) * sensors.NOISE_COUNTS / sensors.COUNTS
+            housing.vibrate(out[row], begin, turns, tones, rolling_g[row], impacts, stiffness, noise_g)
         return out[:, first - begin : first - begin + count]

@@ -6,7 +6,7 @@ import numpy as np
 
 from daqd.config.simulator import Incident
 from daqd.signals import Doubles
-from daqd.simulator.chance import Chance
+from daqd.simulator.rng import RandomTable
 
 MODES_G = np.array([0.2, 0.4, 0.4, 0.2, 0.06, 0.03])
 SPEED_POWERS = np.array([0.7, 0.8, 1.0, 1.2, 1.4, 1.5])
@@ -26,14 +26,17 @@ NEPERS_PER_DB = np.log(10) / 20
 
 
 class Rolling:
-    def __init__(self, channels: int, incidents: Sequence[Incident], chance: Chance) -> None:
-        draw, shape = chance.draw, (channels, 1, 1)
-        self._chance, self._tracks = chance, chance.tracks(len(FLICKER), channels, 1, 6)
-        self._modes_g = MODES_G * np.exp(draw.normal(0, 0.08, (channels, 1, 6)))
-        self._run_in_db, self._run_in_s = draw.uniform(0, 3, shape), draw.uniform(3_000, 15_000, shape)
-        self._warming_db = draw.uniform(-1, 2, shape)
-        self._daily_db, self._day_phase = draw.uniform(0.3, 0.8, shape), draw.uniform(0, 2 * np.pi)
-        self._seat_tracks = chance.tracks(channels, 1, 6)
+    def __init__(self, channels: int, incidents: Sequence[Incident], rng: RandomTable) -> None:
+        generator, shape = rng.generator, (channels, 1, 1)
+        self._rng, self._streams = rng, rng.streams(len(FLICKER), channels, 1, 6)
+        self._modes_g = MODES_G * np.exp(generator.normal(0, 0.08, (channels, 1, 6)))
+        self._run_in_db, self._run_in_s = (
+            generator.uniform(0, 3, shape),
+            generator.uniform(3_000, 15_000, shape),
+        )
+        self._warming_db = generator.uniform(-1, 2, shape)
+        self._daily_db, self._day_phase = generator.uniform(0.3, 0.8, shape), generator.uniform(0, 2 * np.pi)
+        self._seat_streams = rng.streams(channels, 1, 6)
         self._starts_s = np.sort([-1e9, *(stop.end_s for stop in incidents if stop.kind == "stop")])
 
     def levels_g(self, seconds: Doubles, speed: Doubles, effects: tuple[Doubles, Doubles] | None) -> Doubles:
@@ -46,12 +49,12 @@ class Rolling:
             + self._daily_db * np.sin(2 * np.pi * t / DAY_S + self._day_phase)
             + np.exp((self._starts_s[starts] - t) / RESTART_S)
         )
-        db = film_db * FILM + 0.2 * self._chance.at(self._seat_tracks, starts)
+        db = film_db * FILM + 0.2 * self._rng.at(self._seat_streams, starts)
         if effects:
             load, warmth_db = (effect[:, None] for effect in effects)
             db += 20 * np.log10(load) * LOAD_POWERS + warmth_db * FILM
-        for tracks, (period_s, size_db) in zip(self._tracks, FLICKER, strict=True):
-            db += size_db * self._chance.smooth(tracks, t / period_s)
+        for streams, (period_s, size_db) in zip(self._streams, FLICKER, strict=True):
+            db += size_db * self._rng.smooth(streams, t / period_s)
         levels: Doubles = self._modes_g * (
             np.exp(db * NEPERS_PER_DB) * speed[:, None] ** SPEED_POWERS + FLOOR
         )

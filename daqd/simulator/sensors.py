@@ -7,7 +7,7 @@ from daqd.signals import Samples
 
 COUNTS = 2_048
 """Steps of the converter on either side of zero."""
-HISS_COUNTS = 0.4
+NOISE_COUNTS = 0.4
 MAINS_HZ = 50
 MAINS_G = 0.003
 COUPLING_S = 0.8
@@ -22,7 +22,9 @@ def hum(first: int, count: int, rate_hz: float) -> Samples:
     return pickup
 
 
-def spoil(samples: Samples, incident: Incident, since_s: float, rate_hz: float, range_g: Samples) -> None:
+def apply_incident(
+    samples: Samples, incident: Incident, since_s: float, rate_hz: float, range_g: Samples
+) -> None:
     """Apply an incident to samples that lie within it, the first of them `since_s` after its start."""
     seconds = since_s + np.arange(samples.shape[1]) / rate_hz
     match incident.kind:

@@ -6,7 +6,7 @@ import numpy as np
 
 from daqd.config.simulator import Incident
 from daqd.signals import Doubles
-from daqd.simulator.chance import Chance
+from daqd.simulator.rng import RandomTable
 
 COAST_S = 40.0
 START_S = 20.0
@@ -17,9 +17,9 @@ WANDER = np.array([0.0003, 0.0015])
 
 
 class Shaft:
-    def __init__(self, rpm: float, error: float, incidents: Sequence[Incident], chance: Chance) -> None:
+    def __init__(self, rpm: float, error: float, incidents: Sequence[Incident], rng: RandomTable) -> None:
         self.reference_hz = rpm / 60 * (1 + error)
-        self._chance, self._tracks = chance, chance.tracks(2, 1)
+        self._rng, self._streams = rng, rng.streams(2, 1)
 
         set_s, set_ratio = set_points(1.0, [(each.start_s, each.rpm / rpm) for each in incidents if each.rpm])
         stops = [_ramps(stop) for stop in incidents if stop.kind == "stop"]
@@ -37,7 +37,7 @@ class Shaft:
         knot = np.searchsorted(self._knots_s, seconds) - 1
         area = self._areas[knot] + (seconds - self._knots_s[knot]) * (self._ratios[knot] + ratio) / 2
         turns = area * self.reference_hz
-        wander = (WANDER * WANDER_TURNS[:, 0] / 1.5) @ self._chance.smooth(self._tracks, turns / WANDER_TURNS)
+        wander = (WANDER * WANDER_TURNS[:, 0] / 1.5) @ self._rng.smooth(self._streams, turns / WANDER_TURNS)
         return turns + wander + 1_000, ratio
 
 

@@ -167,7 +167,7 @@ class Journal:
 
         None while another thread waits for the disk, so that the caller can attend to urgent things.
         """
-        with self._briefly() as held:
+        with self._lock_unless_busy() as held:
             if not held:
                 return None
             if self._rewind:
@@ -187,7 +187,7 @@ class Journal:
 
     def delivered(self, numbers: Collection[int]) -> bool:
         """Note what the broker accepted. False, with nothing noted, while the disk is busy."""
-        with self._briefly() as held:
+        with self._lock_unless_busy() as held:
             if held:
                 self._mark_delivered(numbers)
             return held
@@ -247,7 +247,7 @@ class Journal:
         self.close()
 
     @contextmanager
-    def _briefly(self) -> Iterator[bool]:
+    def _lock_unless_busy(self) -> Iterator[bool]:
         held = self._lock.acquire(timeout=0.05)
         try:
             yield held

@@ -70,7 +70,7 @@ def move_run(
     run_id = None
     try:
         is_listed = any(run.name == name for run in list_runs(state_dir))
-        if is_listed or not (note.exists() and note.read_text() == f"{folder}\n"):
+        if is_listed or not (note.exists() and note.read_text(encoding="utf-8") == f"{folder}\n"):
             run = Run.open(state_dir, name)
             run_id = run.id
             _check_movable(run, with_unsent)
@@ -127,7 +127,7 @@ def _claim(folder: Path, run: Run) -> None:
         '  daqd export --set state_dir="$PWD"\n'
         f"  daqd replay {ARCHIVE_FOLDER}/{run.name}\n"
     )
-    if marker.exists() and marker.read_text() == text:
+    if marker.exists() and marker.read_text(encoding="utf-8") == text:
         return
     if any((folder / name).exists() for name in (MOVED_RUN_FILE, JOURNAL_FILE, ARCHIVE_FOLDER)):
         raise InputError(f"{folder} already holds another run. Give each run a folder of its own")
@@ -224,13 +224,13 @@ def _delete_rows(db: sqlite3.Connection, name: str) -> None:
 def _repeat(db: sqlite3.Connection, statement: str, run_id: int) -> None:
     """Until it changes no row."""
     while True:
-        with _taking_turns():
+        with _pausing_after():
             if not db.execute(statement, (run_id,)).rowcount:
                 return
 
 
 @contextmanager
-def _taking_turns() -> Iterator[None]:
+def _pausing_after() -> Iterator[None]:
     """Pause for as long as the transaction took, so that the daemon's commits get the lock."""
     began = time.monotonic()
     yield
@@ -246,7 +246,7 @@ def _shrink(db: sqlite3.Connection, path: Path, is_recording: bool) -> int:
     used = (pragma("page_count") - pragma("freelist_count")) * PAGE_BYTES
     if pragma("auto_vacuum"):
         for _ in range(0, pragma("freelist_count"), _TRANSACTION_ROWS):
-            with _taking_turns():
+            with _pausing_after():
                 db.executescript(f"PRAGMA incremental_vacuum({_TRANSACTION_ROWS})")
     elif (used < _QUICK_VACUUM_BYTES or not is_recording) and has_room(path.parent, 2 * used):
         db.execute("PRAGMA auto_vacuum = INCREMENTAL")

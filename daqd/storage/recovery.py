@@ -109,7 +109,7 @@ def recover(path: Path) -> Recovered:
     found.notices += [notice] if notice else []
     found.state_lost |= bool(notice or found.damage) and found.current is None
     if found.current:
-        _mend_state(found.current, checkpoint, found)
+        _repair_state(found.current, checkpoint, found)
     if checkpoint and _is_ahead(checkpoint, found):
         _restore(checkpoint, found, checkpoint_path(path).name)
     if current := found.current:
@@ -247,7 +247,7 @@ def _checkpoint(path: Path) -> tuple[Checkpoint | None, str | None]:
         return None, f"The spare copy of the baseline was damaged, and is kept as {kept.name}."
 
 
-def _mend_state(current: Current, checkpoint: Checkpoint | None, found: Recovered) -> None:
+def _repair_state(current: Current, checkpoint: Checkpoint | None, found: Recovered) -> None:
     baseline = checkpoint.baseline if checkpoint and checkpoint.run.name == current.run.name else {}
     copies = baseline | found.spare_state | current.state
     for key in dict.fromkeys(found.damaged_keys):

@@ -4,8 +4,8 @@ import json
 import logging
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from contextlib import closing, contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -145,6 +145,21 @@ def list_runs(state_dir: Path) -> "list[Run]":
         return runs
 
 
+@contextmanager
+def connected_runs(state_dir: Path) -> "Iterator[list[Run]]":
+    """Like `list_runs`, but within the block all runs read through one connection and one transaction.
+
+    Use it to read many runs, since connecting for each query would then take most of the time.
+    """
+    if not (runs := list_runs(state_dir)):
+        yield []
+        return
+    with closing(open_to_read(runs[0].state_dir / JOURNAL_FILE)) as db:
+        db.execute("BEGIN")
+        present = {run_id for (run_id,) in db.execute("SELECT id FROM runs")}
+        yield [replace(run, connection=db) for run in runs if run.id in present]
+
+
 def row_from_messages(db: sqlite3.Connection, run_id: int) -> RunRow | None:
     """A run as its first intact message describes it."""
     query = f"SELECT {PAYLOAD} FROM messages WHERE run = ? ORDER BY seq, number"
@@ -168,6 +183,8 @@ class Run:
     id: int
     """The run's number in the journal's tables."""
     record: RunRecord = field(compare=False)
+    connection: sqlite3.Connection | None = field(default=None, compare=False, repr=False)
+    """Set by `connected_runs`. Without it, each query opens and closes a connection of its own."""
 
     @staticmethod
     def open(state_dir: Path, name: str | None = None) -> "Run":
@@ -181,7 +198,7 @@ class Run:
             if name in (None, run.name):
                 return run
         if (note := moved_note(state_dir, plain_name(str(name), "-"))).exists():
-            folder = note.read_text().strip()
+            folder = note.read_text(encoding="utf-8").strip()
             raise InputError(f"run {name} was moved to {folder}: open it there with --set state_dir={folder}")
         raise InputError(f"there is no run {name!r}; the latest are {', '.join(r.name for r in runs[-10:])}")
 
@@ -193,6 +210,12 @@ class Run:
     def settings(self) -> dict[str, Any]:
         """The settings in force at the daemon's latest start in this run, as plain values."""
         return dict(json.loads(self.record.settings_json))
+
+    def bearings(self, channel: str) -> list[str]:
+        """The bearings that the run's settings give for an accelerometer: its own, or else the machine's."""
+        settings = self.settings
+        own = {each["name"]: each.get("bearing") for each in settings.get("channels", ())}.get(channel)
+        return list(own or filter(None, [settings.get("machine", {}).get("bearing")]))
 
     @property
     def waveform_folder(self) -> Path:
@@ -312,22 +335,24 @@ class Run:
 
     def _version(self) -> int:
         path = self.state_dir / JOURNAL_FILE
-        with _reading(path) as db:
+        with _reading(path, self.connection) as db:
             return version(db, path)
 
     def _rows(self, query: str, *values: object) -> list[tuple[Any, ...]]:
         """The query's first parameter is the run's id."""
-        with _reading(self.state_dir / JOURNAL_FILE) as db:
-            db.execute("BEGIN")
+        with _reading(self.state_dir / JOURNAL_FILE, self.connection) as db:
+            if not db.in_transaction:
+                db.execute("BEGIN")
             if not db.execute("SELECT 1 FROM runs WHERE id = ?", (self.id,)).fetchone():
                 raise InputError(f"run {self.name} left {self.state_dir} while it was being read")
             return db.execute(query, (self.id, *values)).fetchall()
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[sqlite3.Connection]:
+def _reading(path: Path, connection: sqlite3.Connection | None = None) -> Iterator[sqlite3.Connection]:
+    """Yield the given connection or a temporary one, and turn its errors into `InputError`."""
     try:
-        with closing(open_to_read(path)) as db:
+        with nullcontext(connection) if connection else closing(open_to_read(path)) as db:
             yield db
     except (sqlite3.Error, OSError, UnicodeError) as error:
         remedy = ". The daemon salvages a damaged journal when it starts" * is_damage(error)

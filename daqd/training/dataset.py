@@ -11,8 +11,8 @@ import numpy as np
 
 from daqd.arrays import checked_rate, real_array
 from daqd.errors import InputError
-from daqd.models.pieces import PIECE_S, Condition, Example, cut, observe, shortest_s
 from daqd.models.recipe import Method, Preset, Recipe, Search, make_recipe
+from daqd.models.segments import SEGMENT_S, Condition, Example, cut, observe, shortest_s
 from daqd.models.trained import Source
 from daqd.signals import Samples
 from daqd.training.labels import Labels
@@ -64,9 +64,9 @@ def listed(records: Records, options: ReadingOptions) -> list[Record]:
         raise InputError("unit applies to the files of a manifest. The samples of a Record are in g")
     if not (found := list(records)):
         raise InputError("there are no records")
-    if strangers := [each for each in found if not isinstance(each, Record)]:
+    if others := [each for each in found if not isinstance(each, Record)]:
         raise InputError(
-            f"give a manifest's path or one list of Records, with no {type(strangers[0]).__name__} "
+            f"give a manifest's path or one list of Records, with no {type(others[0]).__name__} "
             "in it. Join lists with +"
         )
     return found
@@ -76,7 +76,7 @@ def training_set(
     records: Records,
     method: Method,
     preset: Preset,
-    piece_s: float = PIECE_S,
+    segment_s: float = SEGMENT_S,
     /,
     **options: Unpack[TrainingOptions],
 ) -> Dataset:
@@ -85,7 +85,7 @@ def training_set(
         raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
     shape = (options.get("features"), options.get("select"), options.get("states"), options.get("seed", 0))
     recipe, found = make_recipe(method, preset, *shape), listed(records, options)
-    dataset = load_dataset(found, recipe, piece_s, progress=options.get("progress", no_progress))
+    dataset = load_dataset(found, recipe, segment_s, progress=options.get("progress", no_progress))
     lacking = list(dict.fromkeys(_place(it, number) for number, it in enumerate(found, 1) if not it.rpm))
     if lacking and any(record.rpm for record in found) and not recipe.paper:
         log.warning(
@@ -99,16 +99,16 @@ def training_set(
 def load_dataset(
     records: Sequence[Record],
     recipe: Recipe,
-    piece_s: float = PIECE_S,
+    segment_s: float = SEGMENT_S,
     rate_hz: float | None = None,
     labels: Labels | None = None,
     progress: Progress = no_progress,
 ) -> Dataset:
     """Resample to `rate_hz`, by default the lowest of the records. A record listed twice counts once."""
     rate_hz = rate_hz or min(checked_rate(record.rate_hz) for record in records)
-    if not 0 < piece_s <= MOST_S:
-        raise InputError(f"a piece must last more than 0 and at most {MOST_S:g} s, not {piece_s:g}")
-    piece_s = max(piece_s, shortest_s(recipe, rate_hz))
+    if not 0 < segment_s <= MOST_S:
+        raise InputError(f"a piece must last more than 0 and at most {MOST_S:g} s, not {segment_s:g}")
+    segment_s = max(segment_s, shortest_s(recipe, rate_hz))
     dataset, labels = Dataset(recipe, rate_hz, [], []), labels or Labels()
     seen: dict[str, tuple[str, Source]] = {}
     ranges = _LabelledRanges()
@@ -120,7 +120,7 @@ def load_dataset(
             ranges.add(record, source.condition, place)
             first_place, first = seen.setdefault(source.sha256, (place, source))
             if first is source:
-                dataset.examples.extend(_examples(dataset, record, signal, source, piece_s))
+                dataset.examples.extend(_examples(dataset, record, signal, source, segment_s))
                 dataset.sources.append(source)
             elif (first.condition, first.bearing_id) != (source.condition, source.bearing_id):
                 raise InputError(f"these are the samples of {first_place}, with other labels")
@@ -177,12 +177,14 @@ def _source(record: Record, signal: Samples, labels: Labels) -> Source:
 
 
 def _examples(
-    dataset: Dataset, record: Record, signal: Samples, source: Source, piece_s: float
+    dataset: Dataset, record: Record, signal: Samples, source: Source, segment_s: float
 ) -> list[Example]:
-    parts = cut(signal, max(1, round(piece_s * source.rate_hz)), max(1, round(MOST_S / piece_s)))
-    pieces = [observe(dataset.recipe, dataset.rate_hz, part, source.rate_hz, record.rpm) for part in parts]
-    if not any(pieces):
+    parts = cut(signal, max(1, round(segment_s * source.rate_hz)), max(1, round(MOST_S / segment_s)))
+    segments = [observe(dataset.recipe, dataset.rate_hz, part, source.rate_hz, record.rpm) for part in parts]
+    if not any(segments):
         raise InputError("the signal is flat")
     return [
-        Example(piece, source.condition, source.bearing_id, len(dataset.sources)) for piece in pieces if piece
+        Example(segment, source.condition, source.bearing_id, len(dataset.sources))
+        for segment in segments
+        if segment
     ]

@@ -9,8 +9,8 @@ import numpy as np
 
 from daqd.arrays import whole_number
 from daqd.errors import InputError
-from daqd.models.pieces import PIECE_S, Example, shortest_s
 from daqd.models.recipe import Method, Preset
+from daqd.models.segments import SEGMENT_S, Example, shortest_s
 from daqd.models.trained import UNCLEAR, Model, check_classes
 from daqd.training.dataset import (
     Dataset,
@@ -84,7 +84,7 @@ class Evaluation:
         faults = {condition.fault for condition in model.classes}
         for example in examples:
             if (truth := example.condition).fault in faults:
-                answer = model.judge(example.piece)
+                answer = model.judge(example.segment)
                 self.faults.counts[truth.fault, answer.fault] += 1
                 if truth in model.classes:
                     vague = answer != truth and answer == (truth.fault, None)
@@ -98,7 +98,7 @@ def evaluate(
     *,
     split: SplitKind = "bearing",
     repeats: int = 10,
-    piece_s: float = PIECE_S,
+    piece_s: float = SEGMENT_S,
     **options: Unpack[TrainingOptions],
 ) -> Evaluation:
     """Train and test on a manifest, or on `Record`s. The other keywords are those of `train`."""
@@ -134,7 +134,7 @@ def evaluate_model(
     model: Model,
     records: Records,
     *,
-    piece_s: float = PIECE_S,
+    piece_s: float = SEGMENT_S,
     **options: Unpack[ReadingOptions],
 ) -> Evaluation:
     """Test a trained model on those records whose bearing and samples it has not seen."""

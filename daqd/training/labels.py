@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 
 from daqd.errors import InputError
-from daqd.models.pieces import Condition
+from daqd.models.segments import Condition
 from daqd.models.trained import Source
 
 _LONGEST = 100

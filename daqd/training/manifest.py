@@ -1,5 +1,6 @@
 """The manifest: a table that lists labelled records."""
 
+import logging
 import re
 from dataclasses import replace
 from os import PathLike
@@ -11,6 +12,8 @@ from daqd.recordings.tables import Row, parse_number, read_rows
 from daqd.training.labels import is_blank
 from daqd.training.record import Record
 from daqd.training.time_ranges import archive_records
+
+log = logging.getLogger(__name__)
 
 COLUMNS = ("file", "channel", "rate_hz", "fault", "severity", "bearing_id")
 
@@ -24,10 +27,11 @@ def read_manifest(
     """
     path = Path(path)
     records = []
+    logged_notes: set[str] = set()
     for row in read_rows(path, COLUMNS):
         place = f"{path}, line {row.line}"
         try:
-            records += _records(row, Path(root) if root else path.parent, place, unit)
+            records += _records(row, Path(root) if root else path.parent, place, unit, logged_notes)
         except InputError as error:
             raise InputError(f"{place}: {error}") from error
     if not records:
@@ -35,8 +39,13 @@ def read_manifest(
     return records
 
 
-def _records(row: Row, folder: Path, place: str, usual_unit: str | None) -> list[Record]:
-    """One for a file, and several for a run's folder in the archive."""
+def _records(
+    row: Row, folder: Path, place: str, usual_unit: str | None, logged_notes: set[str]
+) -> list[Record]:
+    """One record for a file, and several for a run's folder in the archive.
+
+    Each of the reader's notes is logged for the first file that has it, and added to `logged_notes`.
+    """
     cells = row.cells
     file = _located(cells["file"], folder)
     channel, unit, since, until = (
@@ -50,6 +59,11 @@ def _records(row: Row, folder: Path, place: str, usual_unit: str | None) -> list
         recording = read_recording(file, rate_hz, channel or None, unit or usual_unit)
         if len(recording.channels) > 1:
             raise InputError(f"name one channel of {file}: {', '.join(recording.channels)}")
+        for note in recording.notes:
+            # A note about one channel begins with its name, which may differ from file to file.
+            if (key := note.removeprefix(f"{recording.channels[0]}: ")) not in logged_notes:
+                logged_notes.add(key)
+                log.warning("%s (and any later file like it): %s", file, note)
         return recording
 
     record = Record(

@@ -10,7 +10,7 @@ import numpy as np
 
 from daqd import __version__
 from daqd.errors import InputError
-from daqd.models.pieces import Piece
+from daqd.models.segments import Segment
 from daqd.models.trained import Model
 from daqd.storage.durable import write_atomically
 
@@ -62,7 +62,9 @@ def _parsed(data: bytes) -> Model:
             raise ValueError("wrong version or checksum")
         model = Model.model_validate(document["model"])
         # A trial shows parts that do not fit together now, rather than in the middle of a run.
-        model.judge(Piece(np.zeros((2, len(model.recipe.names))), model.familiarity.levels_db[0], None, None))
+        model.judge(
+            Segment(np.zeros((2, len(model.recipe.names))), model.familiarity.levels_db[0], None, None)
+        )
     except (ValueError, LookupError, RecursionError) as error:
         raise InputError("the model is damaged or was edited: restore it, or train it again") from error
     return model

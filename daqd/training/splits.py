@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daqd.models.pieces import Example
+from daqd.models.segments import Example
 
 MOST_FOLDS = 16
 TRAINING_SHARE = 0.6

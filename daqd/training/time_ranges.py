@@ -2,7 +2,6 @@
 
 import logging
 import math
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime
@@ -14,18 +13,19 @@ import numpy as np
 
 from daqd.config.places import ARCHIVE_FOLDER, JOURNAL_FILE
 from daqd.errors import InputError
-from daqd.models.pieces import PIECE_S
+from daqd.models.segments import SEGMENT_S
 from daqd.payloads import moment, rfc3339
 from daqd.recordings.channels import asked_for
 from daqd.recordings.contents import Column
 from daqd.signals import Samples, Snapshot, Stream
 from daqd.storage.run import Run
+from daqd.time_parsing import parse_range
 from daqd.training.record import MOST_S, Record
 
 log = logging.getLogger(__name__)
 
 Waveforms: TypeAlias = Callable[[int], tuple[Stream, Snapshot] | None]
-_MOST_SNAPSHOTS = round(MOST_S / PIECE_S)
+_MOST_SNAPSHOTS = round(MOST_S / SEGMENT_S)
 
 
 class Candidate(NamedTuple):
@@ -56,10 +56,9 @@ class TimeRange:
         if len(rows) != 1:
             raise InputError(f"name one channel of run {run}: {', '.join(channels) or 'it has none yet'}")
         self.run, self.channel = run, channels[rows[0]]
-        self.start = _moments(since)[0] if since else -math.inf
-        self.end = _moments(until)[1] if until else math.inf
-        if self.start > self.end:
-            raise InputError(f"the range ends ({until}) before it begins ({since})")
+        start, end = parse_range(_as_text(since), _as_text(until), datetime.now(UTC))
+        self.start = round(start.timestamp(), 3) if start else -math.inf
+        self.end = round(end.timestamp(), 3) if end else math.inf
 
 
 def archive_records(folder: Path, since: str, until: str, labels: Record) -> list[Record]:
@@ -111,7 +110,7 @@ def range_records(
     if readable[0][1].source == "simulated":
         log.warning("%s: these records are simulated.", labels.place or f"Run {wanted.run}")
     # A gap or a stop of the daemon cuts a snapshot short, and it may then be too short for the model.
-    least = min(max(count for _, _, count in readable) / 2, PIECE_S * readable[0][1].rate_hz)
+    least = min(max(count for _, _, count in readable) / 2, SEGMENT_S * readable[0][1].rate_hz)
     return [
         replace(
             labels,
@@ -128,17 +127,8 @@ def range_records(
     ]
 
 
-def _moments(time: date | str) -> tuple[float, float]:
-    """The first and last moment that a time names: text covers its whole day, minute or second."""
-    length_s = 0.001
-    if not isinstance(time, datetime):
-        time = str(time)
-        if not (parts := re.match(r"\d{4}-\d\d-\d\d(?:$|[ T]\d\d(:\d\d)(:\d\d)?(\.)?)", time.strip())):
-            raise InputError(f"{time!r:.60} is not a time such as 2026-03-04 14:30 or 2026-03-04T14:30+01:00")
-        length_s = (86_400, 60, 1, 0.001)[parts.lastindex or 0]
-        try:
-            time = datetime.fromisoformat(time.strip().removesuffix("UTC").strip())
-        except ValueError as error:
-            raise InputError(f"{time!r:.60} is not a time: {error}") from None
-    start = time.replace(tzinfo=time.tzinfo or UTC).timestamp()
-    return round(start, 3), round(start + length_s - 0.001, 3)
+def _as_text(time: date | str | None) -> str | None:
+    """A `datetime` stands for its millisecond, whereas a date stands for its whole day."""
+    if isinstance(time, datetime):
+        return time.isoformat(timespec="milliseconds")
+    return str(time) if time else None

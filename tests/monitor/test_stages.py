@@ -21,9 +21,7 @@ def test_a_weak_step_warns_at_its_third_snapshot_and_names_its_sensor_and_band()
     assert (event.code, event.detector, event.unit) == ("warning", "band_step", "dB re 1 g")
     assert 8_000 <= event.band_low_hz == event.band_high_hz - 800
     assert event.reference < event.threshold < event.value
-    assert (
-        f"kHz band is {event.value - event.reference:.1f} dB above its level 40 minutes ago" in event.message
-    )
+    assert f"kHz band is {event.value - event.reference:.1f} dB above its level 40 min ago" in event.message
     assert bench.column("rms_g", "ch2")[-1] < 1.1 * np.mean(bench.column("rms_g", "ch2")[:100])
     assert bench.abnormal[99:104] == [False, True, True, False, False]
     assert bench.column("stage")[-1] == "normal"

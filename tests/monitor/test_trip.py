@@ -7,7 +7,7 @@ from daqd.config.settings import Settings
 from daqd.config.simulator import Incident
 from daqd.monitor.trip import LimitCheck
 from daqd.signals import Stream
-from daqd.simulator.sensors import convert, spoil
+from daqd.simulator.sensors import apply_incident, convert
 
 RATE_HZ = 25_608.19
 STREAM = Stream("ni", RATE_HZ, ("a", "b"), (50.0, 50.0))
@@ -87,7 +87,7 @@ def test_a_decaying_bias_neither_trips_nor_hides_vibration(coupling_s):
 @pytest.mark.parametrize("broken", [1, 2])
 def test_the_rig_trips_when_the_last_sensor_is_lost(kind, broken):
     samples, range_g = quiet(10), np.float32([[50]] * broken)
-    spoil(samples[:broken, SECOND:], Incident(kind=kind, minute=0), 0, RATE_HZ, range_g)
+    apply_incident(samples[:broken, SECOND:], Incident(kind=kind, minute=0), 0, RATE_HZ, range_g)
     samples += quiet(10) / 50 * (kind != "flat")
     convert(samples, np.float32(50))
     breach = first_breach(samples, rms_g=4, peak_g=40, grace_s=7)

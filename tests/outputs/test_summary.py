@@ -87,7 +87,7 @@ def test_the_sensor_that_warned_first_is_the_source(concluded):
     x, y = [NORMAL] * 30 + [degraded("inner")] * 10, [NORMAL] * 20 + [degraded("outer")] * 19 + [degraded()]
     assert concluded(warned(20, "y", "y"), warned(30, "x", "y"), x=x, y=y) == (
         "Sensor y has shown an outer race fault since 2023-11-14 22:31 UTC (snapshot 18) and is degraded: "
-        "at the warning the 8-10 kHz band was 6.0 dB above its level 2 hours earlier, "
+        "at the warning the 8-10 kHz band was 6.0 dB above its level 117 min earlier, "
         "and that part is named in 19 of the 20 snapshots since."
     )
 
@@ -163,7 +163,7 @@ def test_the_remarks_remember_what_was_withdrawn_and_what_was_dismissed(summaris
         warned(70, "x", "x"),
         make_event(RUN, 75, START, "dismissed", user="ada", text="Loose stud", **back),
     ]
-    evidence = "(the 8-10 kHz band was 6.0 dB above its level 2 hours earlier)"
+    evidence = "(the 8-10 kHz band was 6.0 dB above its level 117 min earlier)"
     assert remarks(summarised(*events)) == [
         f"A warning at sensor x from snapshot 20 {evidence} was withdrawn at snapshot 50.",
         f"A warning at sensor x from snapshot 70 {evidence} was dismissed by ada at snapshot 75: Loose stud",
@@ -223,7 +223,7 @@ def test_the_worst_channel_keeps_its_part_and_reason_through_a_stop(summarised):
     assert headline(summary) == "Degraded at z: inner race fault"
     assert reason(summary) == (
         "Since 2023-11-14 22:23 UTC (snapshot 10), "
-        "when the 8-10 kHz band was 6.0 dB above its level 2 hours earlier."
+        "when the 8-10 kHz band was 6.0 dB above its level 117 min earlier."
     )
     assert channel_reason(summary, summary.channel("x")).startswith("No damage shows at sensor x")
 

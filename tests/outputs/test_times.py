@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from daqd.errors import InputError
-from daqd.outputs.export.times import parse_time
+from daqd.time_parsing import parse_time
 
 NOW = datetime(2026, 3, 14, 16, 30, tzinfo=UTC)
 

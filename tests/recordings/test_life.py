@@ -175,5 +175,5 @@ def test_the_source_resumes_and_keeps_its_pace(tmp_path):
 def test_the_source_names_the_setting_to_add(tmp_path):
     with pytest.raises(ConfigError, match=r"replay\.path"):
         blocks(Position())
-    with pytest.raises(ConfigError, match=r"Add replay\.rate_hz"):
+    with pytest.raises(ConfigError, match=r"Add --rate HZ\n.*--rate is replay\.rate_hz"):
         blocks(Position(), path=series(tmp_path, ["1.csv"]))

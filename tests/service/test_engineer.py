@@ -118,8 +118,9 @@ def test_applied_settings_hold_through_restarts_until_the_configured_ones_change
     assert "its own settings" in later.cli("rescore").stdout
     reconfigured = go_on(later, 75, "stages.feature_db=0.001")
     assert stages(reconfigured)[-1] == "degraded"
-    changed = [event for event in reconfigured.events("run") if event.code == "settings_changed"][-1]
+    *_, changed, lapsed = (event for event in reconfigured.events("run") if event.code == "settings_changed")
     assert changed.text == "simulator.minutes from 70 to 75; stages.feature_db from 9 to 0.001"
+    assert lapsed.text == "stages.step_db from 50 to 1; stages.creep_db from 50 to 3"
     assert (changed.seq, changed.user) == (70, getpass.getuser())
 
 

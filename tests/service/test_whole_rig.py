@@ -101,9 +101,9 @@ def test_a_simulated_test_ends_at_its_revolutions_and_is_exported_and_replayed(t
         ("force", "kN"),
         ("oil", "°C"),
     ] * 12
-    assert (
-        (tmp_path / "waveforms.csv").read_text().startswith("time (s),ch1 (g),tach (V),force (kN),oil (°C)\n")
-    )
+    origin = f"simulated run {daemon.stored().name} of rig rig-simulated"
+    titles = (tmp_path / "waveforms.csv").read_text("utf-8").partition("\n")[0]
+    assert titles == f"time in {origin} (s),ch1 (g),tach (V),force (kN),oil (°C)"
 
     assert open_life(daemon.stored().waveform_folder).stream.units["force"] == "kN"
     replay(daemon.stored().waveform_folder, as_json=True)

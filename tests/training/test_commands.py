@@ -141,6 +141,13 @@ def test_a_row_s_unit_overrules_the_option(manifest):
     assert (own, usual * 9.80665) == (pytest.approx(in_g[0]), pytest.approx(in_g[1], rel=1e-5))
 
 
+def test_a_note_of_the_reader_is_logged_once(manifest, caplog):
+    for record in read_manifest(manifest):
+        record.signal()
+    [message] = caplog.messages
+    assert "0.npy" in message and "no unit was found" in message
+
+
 def test_the_unit_option_reaches_the_model(daqd, manifest):
     for name, options in {"a": [], "b": ["--unit", "m/s2"]}.items():
         daqd("train", manifest, "--method", "chmm", "-o", manifest.with_name(name), *options)

@@ -13,7 +13,7 @@ from tests.training.bearings import records
 
 @pytest.fixture(scope="module")
 def examples():
-    return load_dataset(records(), make_recipe(), piece_s=0.4).examples
+    return load_dataset(records(), make_recipe(), segment_s=0.4).examples
 
 
 @pytest.mark.parametrize("bearings", [3, 40])

@@ -8,7 +8,7 @@ from scipy.signal import resample_poly
 
 from daqd.errors import InputError
 from daqd.models.classifier import Verdict
-from daqd.models.pieces import cut
+from daqd.models.segments import cut
 from daqd.training.train import train
 from tests.training.bearings import BEARINGS, ORDERS, RATE_HZ, RPM, records, vibration
 
@@ -125,8 +125,8 @@ def test_a_class_with_too_few_samples_is_named():
 
 
 @given(st.integers(1, 500), st.integers(1, 60), st.integers(1, 12))
-def test_pieces_share_no_sample(total, length, most):
-    pieces = cut(np.arange(total), length, most)
-    assert 1 <= len(pieces) <= most
-    assert all(len(piece) == min(length, total) for piece in pieces)
-    assert (np.diff(np.concatenate(pieces)) > 0).all()
+def test_segments_share_no_sample(total, length, most):
+    segments = cut(np.arange(total), length, most)
+    assert 1 <= len(segments) <= most
+    assert all(len(segment) == min(length, total) for segment in segments)
+    assert (np.diff(np.concatenate(segments)) > 0).all()

@@ -12,8 +12,7 @@ from daqd.errors import InputError
 from daqd.outputs.campaign.measuring import measure
 from daqd.payloads import SourceKind, Time, moment
 from daqd.storage.database import MOVED_RUN_FILE, moved_note
-from daqd.storage.many_runs import connected_runs
-from daqd.storage.run import Run, list_runs
+from daqd.storage.run import Run, connected_runs, list_runs
 from daqd.storage.run_files import Age, DamagedFileError, Details, MeasuredLife, runs_with_files
 
 
@@ -83,7 +82,7 @@ def _add(
     campaign: Campaign, state_dir: Path, name: str, run: Run | None, is_current: bool, with_course: bool
 ) -> None:
     note = moved_note(state_dir, name)
-    moved_to = note.read_text().strip() if run is None and note.exists() else None
+    moved_to = note.read_text(encoding="utf-8").strip() if run is None and note.exists() else None
     details: Details | None = None
     try:
         details = Details.load(state_dir, name) or Details()

@@ -3,9 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import cast
 
-import jinja2
 from matplotlib.figure import Figure
 
 from daqd.outputs.campaign import plots, wording
@@ -33,7 +31,7 @@ def write_campaign_report(path: Path, campaign: Campaign, fit: CampaignFit) -> N
     }
     write_document(
         path,
-        cast(str, _template()),  # Jinja takes a template in place of its name.
+        "campaign.html",
         settings,
         rigs=settings["rig"],
         sources=wording.source_labels(campaign.lives),
@@ -50,11 +48,3 @@ def write_campaign_report(path: Path, campaign: Campaign, fit: CampaignFit) -> N
 
 def _both_widths(draw: Callable[[bool], Figure]) -> dict[str, str]:
     return {"wide": embedded(draw(False)), "narrow": embedded(draw(True))}
-
-
-def _template() -> jinja2.Template:
-    loader = jinja2.ChoiceLoader(
-        [jinja2.PackageLoader("daqd.outputs", f"{it}/templates") for it in ("campaign", "report")]
-    )
-    templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
-    return templates.get_template("campaign.html")

@@ -6,7 +6,7 @@ from typing import TextIO
 
 from daqd.bearings import PART_NAMES
 from daqd.outputs.campaign.lives import Campaign, Life
-from daqd.outputs.export.tables import _as_text
+from daqd.outputs.export.tables import spreadsheet_cells
 from daqd.outputs.words import SOURCE_LABELS, listed
 
 NUMBER_COLUMNS = ("Warning", "Failure", "End", "Life", "Unobserved")
@@ -84,8 +84,7 @@ def write_csv(file: TextIO, lives: Sequence[Life]) -> None:
     writer = csv.writer(file)
     writer.writerow(Life.model_fields)
     for life in lives:
-        values = life.model_dump(mode="json").values()
-        writer.writerow([_as_text(value) if isinstance(value, str) else value for value in values])
+        writer.writerow(spreadsheet_cells(life.model_dump(mode="json").values()))
 
 
 def _age(hours: float | None, revolutions: int | None) -> str:

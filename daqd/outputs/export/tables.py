@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from pydantic_core import from_json
 
@@ -47,15 +47,20 @@ def _write_csv(file: TextIO, payloads: Iterable[bytes], kind: type[Entry]) -> in
     writer.writerow(columns)
     count = 0
     for payload in payloads:
-        entry = from_json(payload)
-        rows = [entry | own | {"channel": name} for name, own in entry.get("readings", {}).items()]
-        for row in rows or [entry]:
-            values = map(row.get, columns)
-            writer.writerow([_as_text(value) if isinstance(value, str) else value for value in values])
+        writer.writerows(spreadsheet_cells(map(row.get, columns)) for row in rows_of(payload))
         count += 1
     return count
 
 
-def _as_text(text: str) -> str:
-    """A spreadsheet runs a cell that begins like a formula, unless an apostrophe comes first."""
-    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+def rows_of(payload: bytes) -> list[dict[str, Any]]:
+    """A payload as rows of a table. Process values give one row for each channel, and others one in all."""
+    entry = from_json(payload)
+    return [entry | own | {"channel": name} for name, own in entry.get("readings", {}).items()] or [entry]
+
+
+def spreadsheet_cells(values: Iterable[object]) -> list[object]:
+    """Put an apostrophe before any text that a spreadsheet would otherwise run as a formula."""
+    return [
+        f"'{value}" if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS) else value
+        for value in values
+    ]

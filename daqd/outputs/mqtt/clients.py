@@ -14,7 +14,7 @@ from daqd.outputs.mqtt.link import CONNECT_S, Link, LinkError, connect, packet_s
 from daqd.storage.batch import Message
 
 
-def _visit(settings: Settings) -> Link:
+def _connect(settings: Settings) -> Link:
     if settings.mqtt.host is None:
         raise ConfigError("MQTT is off: set mqtt.host")
     return connect(settings.mqtt, f"{settings.mqtt.client_id or 'daqd'}-{secrets.token_hex(6)}")
@@ -24,7 +24,7 @@ def probe(settings: Settings) -> str:
     """Log in to the broker and say what was found, or raise UnavailableError with the cause."""
     if settings.mqtt.host is None:
         return "MQTT is off"
-    with closing(_visit(settings)) as link:
+    with closing(_connect(settings)) as link:
         protocol = "MQTT 5" if link.v5 else "MQTT 3.1.1, which cannot report refusals"
         return f"logged in to {settings.mqtt.address} with {'TLS and ' * settings.mqtt.tls}{protocol}"
 
@@ -33,7 +33,7 @@ class Subscription:
     """All of one rig's topics. Call `receive` at least once per `mqtt.keepalive_s`."""
 
     def __init__(self, settings: Settings) -> None:
-        self._link = _visit(settings)
+        self._link = _connect(settings)
         self._root = f"{settings.mqtt.prefix}/{settings.rig}/"
 
     def __enter__(self) -> Self:
@@ -60,33 +60,33 @@ class Subscription:
 def republish(settings: Settings, messages: Iterable[Message]) -> tuple[int, Counter[str]]:
     """Publish in order, nothing retained. Returns how many were accepted, and the rest by cause."""
     accepted, refused = 0, Counter[str]()
-    flights: dict[int, str] = {}
+    in_flight: dict[int, str] = {}
     pace = Pace(settings.mqtt.messages_per_s or USUAL_PER_S)
 
-    def settle(timeout_s: float) -> None:
+    def process_answers(timeout_s: float) -> None:
         nonlocal accepted
         link.poll(timeout_s)
         while link.answers:
             packet_id, refusal = link.answers.pop()
-            topic = flights.pop(packet_id)
+            topic = in_flight.pop(packet_id)
             if refusal:
                 refused[f"{refusal} on {topic}"] += 1
             else:
                 accepted += 1
 
-    with closing(_visit(settings)) as link:
+    with closing(_connect(settings)) as link:
         try:
             for message in messages:
                 topic = f"{settings.mqtt.prefix}/{message.topic}"
                 if packet_size(topic, message.payload) > link.max_packet:
                     refused[f"too large on {topic}"] += 1
                     continue
-                while (wait_s := pace.wait_s()) or len(flights) >= link.window:
-                    settle(wait_s or 1)
-                pace.spend()
-                flights[link.publish(topic, message.payload)] = topic
-            while flights:
-                settle(1)
+                while (wait_s := pace.wait_s()) or len(in_flight) >= link.window:
+                    process_answers(wait_s or 1)
+                pace.count_message()
+                in_flight[link.publish(topic, message.payload)] = topic
+            while in_flight:
+                process_answers(1)
         except LinkError as error:
             raise LinkError(f"{error}, after it accepted {accepted} messages") from error
     return accepted, refused

@@ -8,7 +8,7 @@ from daqd.config.settings import Settings
 USUAL_PER_S = 100.0
 """A subscriber that acknowledges only what it has stored keeps up with this, so its queue stays short."""
 FASTEST_PER_S = 2_000.0
-STRIKES = 3
+DISCONNECTS_TO_INFER = 3
 RETRY_S = 600.0
 """How long a guessed limit holds. Each test of it costs a connection."""
 
@@ -30,11 +30,11 @@ class Pace:
     def wait_s(self) -> float:
         return max(0.0, self._due - time.monotonic())
 
-    def spend(self) -> None:
+    def count_message(self) -> None:
         self._due = max(self._due, time.monotonic() - 0.1) + self._step_s
 
 
-class SizeGuess:
+class InferredSizeLimit:
     """Some brokers just hang up on a large message, and would do so for ever as it is sent again.
 
     A message larger than any that a connection has carried travels alone. If several connections
@@ -42,19 +42,19 @@ class SizeGuess:
     """
 
     def __init__(self) -> None:
-        self._fatal: list[int] = []
+        self._suspect_sizes: list[int] = []
         self._until = 0.0
 
     @property
     def limit(self) -> float:
-        return max(self._fatal) - 1 if time.monotonic() < self._until else math.inf
+        return max(self._suspect_sizes) - 1 if time.monotonic() < self._until else math.inf
 
-    def connection_ended(self, fatal_size: int | None) -> None:
-        """`fatal_size` is that of the lone message on which a working broker hung up, if there was one."""
-        if fatal_size is None:
-            self._fatal, self._until = [], 0.0
-        elif self._until or len(self._fatal) + 1 == STRIKES:
-            self._fatal = [fatal_size] if self._until else [*self._fatal, fatal_size]
+    def connection_ended(self, suspect_size: int | None) -> None:
+        """`suspect_size` is that of the lone message on which a working broker hung up, if there was one."""
+        if suspect_size is None:
+            self._suspect_sizes, self._until = [], 0.0
+        elif self._until or len(self._suspect_sizes) + 1 == DISCONNECTS_TO_INFER:
+            self._suspect_sizes = [suspect_size] if self._until else [*self._suspect_sizes, suspect_size]
             self._until = time.monotonic() + RETRY_S
         else:
-            self._fatal.append(fatal_size)
+            self._suspect_sizes.append(suspect_size)

@@ -27,11 +27,11 @@ class LinkError(UnavailableError):
     """The broker cannot be reached, refuses us or has gone."""
 
 
-class HungUp(LinkError):
+class ConnectionClosedError(LinkError):
     """The other end closed the connection."""
 
 
-class _OldBroker(LinkError):
+class _OldBrokerError(LinkError):
     pass
 
 
@@ -56,7 +56,7 @@ class Link:
         self._login: ReasonCode | None = None
         self._reason = ""
         self._awaited = 0
-        self._heard = time.monotonic()
+        self._last_answer = time.monotonic()
         self._client = client = Client(
             CallbackAPIVersion.VERSION2,
             client_id,
@@ -72,12 +72,12 @@ class Link:
         try:
             self._log_in()
         except BaseException:
-            self.close(polite=False)
+            self.close(clean=False)
             raise
 
     def publish(self, topic: str, payload: bytes, retain: bool = False) -> int:
         if not self._awaited:
-            self._heard = time.monotonic()
+            self._last_answer = time.monotonic()
         self._awaited += 1
         return self._client.publish(topic, payload, qos=1, retain=retain).mid
 
@@ -85,8 +85,8 @@ class Link:
         self.subscribing = True
         self._client.subscribe([(topic, qos) for topic in topics])
 
-    def poll(self, timeout_s: float, bell: socket.socket | None = None) -> None:
-        """Wait until the broker or `bell` has something to say, and do the network's work."""
+    def poll(self, timeout_s: float, wake_socket: socket.socket | None = None) -> None:
+        """Wait until the broker or `wake_socket` has something to say, and do the network's work."""
         client, connection = self._client, self._client.socket()
         if isinstance(connection, socket.socket):
             decrypted = isinstance(connection, ssl.SSLSocket) and connection.pending()
@@ -94,23 +94,25 @@ class Link:
                 selector.register(
                     connection, selectors.EVENT_READ | selectors.EVENT_WRITE * client.want_write()
                 )
-                if bell:
-                    selector.register(bell, selectors.EVENT_READ)
+                if wake_socket:
+                    selector.register(wake_socket, selectors.EVENT_READ)
                 selector.select(0 if decrypted else timeout_s)
             try:
                 failed = client.loop_read() or client.loop_write() or client.loop_misc()
             except Exception as error:  # paho's parser raises many kinds
                 raise LinkError(f"{self.settings.address} does not speak MQTT ({error!r})") from error
-            silent = self._awaited and time.monotonic() - self._heard > self.settings.keepalive_s
+            silent = self._awaited and time.monotonic() - self._last_answer > self.settings.keepalive_s
             if silent or self._reason == "Keep alive timeout":
                 raise LinkError(f"the broker at {self.settings.address} has stopped answering")
             if not failed:
                 return
-        raise HungUp(f"the broker at {self.settings.address} closed the connection{self._because()}")
+        raise ConnectionClosedError(
+            f"the broker at {self.settings.address} closed the connection{self._because()}"
+        )
 
-    def close(self, polite: bool = True) -> None:
+    def close(self, clean: bool = True) -> None:
         """Unless it is polite, the broker publishes the will."""
-        if polite:
+        if clean:
             self._client.disconnect()
         if connection := self._client.socket():
             connection.close()
@@ -141,11 +143,13 @@ class Link:
                 raise LinkError(f"the broker at {settings.address} does not answer")
             try:
                 self.poll(0.2)
-            except HungUp as error:
+            except ConnectionClosedError as error:
                 if self._login is None:
-                    raise HungUp(f"{error} at login: check mqtt.port, mqtt.tls and mqtt.cert_file") from error
+                    raise ConnectionClosedError(
+                        f"{error} at login: check mqtt.port, mqtt.tls and mqtt.cert_file"
+                    ) from error
         if self._login.is_failure:
-            kind = _OldBroker if self._login == "Unsupported protocol version" else LinkError
+            kind = _OldBrokerError if self._login == "Unsupported protocol version" else LinkError
             hint = "mqtt.username and the password"
             raise kind(f"the broker at {settings.address} refused the login ({self._login}): check {hint}")
         client.on_log = None
@@ -164,7 +168,7 @@ class Link:
 
     def _on_publish(self, _client: Client, _data: None, packet_id: int, code: ReasonCode, _: Any) -> None:
         self._awaited -= 1
-        self._heard = time.monotonic()
+        self._last_answer = time.monotonic()
         self.answers.append((packet_id, str(code) if code.is_failure else None))
 
     def _on_subscribe(self, *_: Any) -> None:
@@ -189,9 +193,9 @@ def connect(settings: MqttSettings, client_id: str) -> Link:
 
     There is no will, because an old broker may misread an MQTT 5 login that has one and never answer.
     """
-    with suppress(_OldBroker):
+    with suppress(_OldBrokerError):
         for _ in range(2):
-            with suppress(HungUp):
+            with suppress(ConnectionClosedError):
                 return Link(settings, client_id, None, v5=True)
     return Link(settings, client_id, None, v5=False)
 

@@ -13,9 +13,9 @@ from daqd.config.settings import Settings
 from daqd.errors import InputError
 from daqd.outputs.latest import recent_channels
 from daqd.outputs.mqtt.limits import Pace, backlog_per_s
-from daqd.outputs.mqtt.link import HungUp, Link, LinkError, connect
-from daqd.outputs.mqtt.retained import Retained, brief
-from daqd.outputs.mqtt.session import Ledger, Session
+from daqd.outputs.mqtt.link import ConnectionClosedError, Link, LinkError, connect
+from daqd.outputs.mqtt.retained import Retained, minimal_status
+from daqd.outputs.mqtt.session import DeliveryState, Session
 from daqd.payloads import Event, Result, Status
 from daqd.storage.batch import topic_of
 from daqd.storage.journal import Journal
@@ -26,7 +26,7 @@ FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.1, 5.0
 STEADY_S = 20.0
 """A connection that lasts this long wipes out the count of dropped ones."""
 HUNG_S = 60.0
-DRAIN_S, GOODBYE_S, STOP_S = 0.8, 1.4, 1.8
+DRAIN_S, OFFLINE_S, STOP_S = 0.8, 1.4, 1.8
 """Deadlines from `stop`: for what waits, for the `offline` status, and for the thread."""
 
 
@@ -46,14 +46,15 @@ class Publisher:
         self._client_id = settings.mqtt.client_id or f"daqd-{settings.rig}-{place:08x}"
         self.problem: str | None = None
         """What keeps messages from the broker now."""
-        self._ledger = Ledger()
+        self._delivery = DeliveryState()
         self._thread = threading.Thread(target=self._run, name="mqtt", daemon=True)
         self._stopping = threading.Event()
         self._stop_time = 0.0
-        self._bell: socket.socket | None = None
-        self._beat: float | None = None
+        self._wake_socket: socket.socket | None = None
+        self._last_loop: float | None = None
         """When the thread last went round its loop; None while it waits for the network."""
         self._drops = 0
+        self._logged_dropping = False
         self._v5 = False
         self._may_subscribe = True
 
@@ -62,8 +63,8 @@ class Publisher:
         """False only if the thread died or hangs. An absent broker is a `problem`, not this."""
         if self._settings.mqtt.host is None:
             return True
-        beat = self._beat
-        return self._thread.is_alive() and (beat is None or time.monotonic() - beat < HUNG_S)
+        last_loop = self._last_loop
+        return self._thread.is_alive() and (last_loop is None or time.monotonic() - last_loop < HUNG_S)
 
     def start(self) -> None:
         if self._settings.mqtt.host is not None:
@@ -71,13 +72,13 @@ class Publisher:
 
     def wake(self) -> None:
         """Say that the journal or the status has changed."""
-        if bell := self._bell:
+        if wake_socket := self._wake_socket:
             with suppress(OSError):
-                bell.send(b"!")
+                wake_socket.send(b"!")
 
     def urgent(self, event: Event) -> None:
         """Publish an event from memory, ahead of any backlog. Call this before committing it."""
-        self._ledger.urgent[event.model_dump_json().encode()] = topic_of(Event, event.rig)
+        self._delivery.urgent[event.model_dump_json().encode()] = topic_of(Event, event.rig)
         self.wake()
 
     def stop(self) -> None:
@@ -89,30 +90,35 @@ class Publisher:
 
     def _run(self) -> None:
         with suppress(InputError):  # The journal reports its own damage.
-            self._ledger.channels |= recent_channels(self._journal.path.parent)
-        bell, ear = socket.socketpair()
-        with bell, ear:
-            bell.setblocking(False)
-            ear.setblocking(False)
-            self._bell, pause_s = bell, FIRST_PAUSE_S
+            self._delivery.channels |= recent_channels(self._journal.path.parent)
+        wake_socket, wake_reader = socket.socketpair()
+        with wake_socket, wake_reader:
+            wake_socket.setblocking(False)
+            wake_reader.setblocking(False)
+            self._wake_socket, pause_s = wake_socket, FIRST_PAUSE_S
             while True:
                 began = time.monotonic()
                 try:
-                    self._connection(ear)
+                    self._connection(wake_reader)
                 except LinkError as error:
-                    self._report([self._unsteady() if isinstance(error, HungUp) else None, str(error)])
-                self._beat = None
+                    self._report(
+                        [
+                            self._dropping_problem() if isinstance(error, ConnectionClosedError) else None,
+                            str(error),
+                        ]
+                    )
+                self._last_loop = None
                 if time.monotonic() - began > STEADY_S:
                     pause_s = FIRST_PAUSE_S
                 if self._stopping.wait(pause_s * random.uniform(0.5, 1)):
                     return
                 pause_s = min(2 * pause_s, LONGEST_PAUSE_S)
 
-    def _connection(self, ear: socket.socket) -> None:
+    def _connection(self, wake_reader: socket.socket) -> None:
         retained = Retained(
-            self._settings, self._latest, lambda: self._journal.process, self._status, self._ledger.channels
+            self._settings, self._latest, lambda: self._journal.process, self._status, self._delivery.channels
         )
-        will = brief(retained.status.model_copy(update={"state": "offline"}))
+        will = minimal_status(retained.status.model_copy(update={"state": "offline"}))
         try:
             if not self._v5:
                 with closing(connect(self._settings.mqtt, self._client_id)) as trial:
@@ -120,25 +126,27 @@ class Publisher:
             link = Link(self._settings.mqtt, self._client_id, (retained.status_topic, will), self._v5)
         except LinkError:
             self._drops, self._v5 = 0, False
-            self._ledger.size.connection_ended(None)
+            self._delivery.size.connection_ended(None)
             raise
-        self._greet(link, retained)
+        self._on_connected(link, retained)
         pace = Pace(backlog_per_s(self._settings))
-        session, polite = Session(link, self._journal, retained, self._ledger, pace), False
+        session, clean = Session(link, self._journal, retained, self._delivery, pace), False
         try:
-            polite = self._serve(session, ear)
+            clean = self._serve(session, wake_reader)
         except LinkError as error:
-            session.settle()
+            session.process_answers()
             self._drops += 1
-            self._ledger.size.connection_ended(session.fatal_size if isinstance(error, HungUp) else None)
+            self._delivery.size.connection_ended(
+                session.suspect_size if isinstance(error, ConnectionClosedError) else None
+            )
             # Some brokers answer a subscription that they forbid by hanging up.
             self._may_subscribe = not link.subscribing
             raise
         finally:
-            link.close(polite)
-            session.mark()
+            link.close(clean)
+            session.mark_delivered()
 
-    def _greet(self, link: Link, retained: Retained) -> None:
+    def _on_connected(self, link: Link, retained: Retained) -> None:
         if not self._drops:
             address = link.settings.address
             if link.v5:
@@ -148,31 +156,31 @@ class Publisher:
         if self._may_subscribe:
             link.subscribe(retained.watched, qos=0)
 
-    def _serve(self, session: Session, ear: socket.socket) -> bool:
+    def _serve(self, session: Session, wake_reader: socket.socket) -> bool:
         """Work until a stop, or until a new run needs a new will. True if the will is not needed."""
-        began, run, next_look = time.monotonic(), session.retained.status.run, 0.0
+        began, run, next_check = time.monotonic(), session.retained.status.run, 0.0
         while True:
-            self._beat = now = time.monotonic()
+            self._last_loop = now = time.monotonic()
             stopping = self._stopping.is_set()
             if now - began > STEADY_S:
                 self._drops = 0
             with suppress(BlockingIOError):
-                ear.recv(4096)
-                next_look = now
-            rival = f"another daemon publishes as rig {self._settings.rig}: give each rig its own name"
-            problems = session.problems or [self._unsteady() or ""]
-            rivalry = rival if now < session.retained.rival_until else None
-            if self._report([*problems, rivalry]) or now >= next_look:
-                session.look()
-                next_look = now + 1
+                wake_reader.recv(4096)
+                next_check = now
+            duplicate = f"another daemon publishes as rig {self._settings.rig}: give each rig its own name"
+            problems = session.problems or [self._dropping_problem() or ""]
+            duplicate_problem = duplicate if now < session.retained.duplicate_until else None
+            if self._report([*problems, duplicate_problem]) or now >= next_check:
+                session.check_for_news()
+                next_check = now + 1
             sleep_s = session.work()
             if stopping and (session.idle or now > self._stop_time + DRAIN_S):
-                return session.sign_off(self._stop_time + GOODBYE_S)
+                return session.publish_offline(self._stop_time + OFFLINE_S)
             if session.idle and session.retained.status.run != run and not self._stopping.is_set():
                 return True
-            session.link.poll(min(sleep_s, 0.02 if stopping else max(0, next_look - now)), ear)
+            session.link.poll(min(sleep_s, 0.02 if stopping else max(0, next_check - now)), wake_reader)
 
-    def _unsteady(self) -> str | None:
+    def _dropping_problem(self) -> str | None:
         if self._drops < 3:
             return None
         return f"the connection keeps dropping: another client may be using the id {self._client_id}"
@@ -182,7 +190,9 @@ class Publisher:
         problem = "; ".join(filter(None, problems)) or None
         if problem == self.problem:
             return False
-        if problem and not (self._unsteady() and "keeps dropping" in (self.problem or "")):
+        # While the connection keeps dropping, the problem changes with every attempt and is logged only once.
+        is_dropping = self._dropping_problem() is not None
+        if problem and not (is_dropping and self._logged_dropping):
             log.warning("MQTT: %s", problem)
-        self.problem = problem
+        self.problem, self._logged_dropping = problem, is_dropping
         return True

@@ -16,7 +16,7 @@ HEARTBEAT_S = 30.0
 _ALWAYS_CHANGING = {"time", "last_sample_time", "running_hours", "backlog"}
 
 
-def brief(status: Status) -> bytes:
+def minimal_status(status: Status) -> bytes:
     """Only the state and the names."""
     return status.model_dump_json(include={"schema_version", "rig", "run", "source", "state"}).encode()
 
@@ -40,7 +40,7 @@ class Retained:
         self.due: dict[str, bytes] = {}
         """Payloads to send, by topic. A newer one takes the place of one that still waits."""
         self.status = status()
-        self.rival_until = 0.0
+        self.duplicate_until = 0.0
         """Until when another daemon counts as publishing under this rig's name."""
         self._status_due = 0.0
         self._own_statuses: deque[bytes] = deque(maxlen=100)
@@ -91,27 +91,27 @@ class Retained:
         """The payload that is due, for sending. A status too large for the broker is cut to its state."""
         payload = self.due.pop(topic)
         if topic == self.status_topic:
-            payload = payload if len(payload) <= max_payload else brief(self.status)
+            payload = payload if len(payload) <= max_payload else minimal_status(self.status)
             self._own_statuses.append(payload)
         return payload
 
-    def say_offline(self) -> None:
+    def set_offline(self) -> None:
         self.status = self._status().model_copy(update={"state": "offline"})
         self.due = {self.status_topic: self.status.model_dump_json().encode()}
 
-    def again(self) -> None:
+    def resend_all(self) -> None:
         """Make everything due at the next refresh."""
         self._status_due, self._latest, self._latest_process = 0.0, {}, None
 
-    def heard(self, message: Received) -> None:
+    def on_message(self, message: Received) -> None:
         """What arrives can only make daqd repeat itself or report a rival. It commands nothing."""
         if message.retained:
             return
         if message.topic == homeassistant.BIRTH_TOPIC and message.payload == b"online":
-            self.again()
+            self.resend_all()
         elif message.topic == self.status_topic and message.payload not in self._own_statuses:
             if b'"state":"online"' in message.payload:
-                self.rival_until = time.monotonic() + 2.5 * HEARTBEAT_S
+                self.duplicate_until = time.monotonic() + 2.5 * HEARTBEAT_S
             else:
                 # Such as the will of this daemon's last connection, which the broker noticed late.
-                self._status_due, self.rival_until = min(self._status_due, time.monotonic() + 0.5), 0.0
+                self._status_due, self.duplicate_until = min(self._status_due, time.monotonic() + 0.5), 0.0

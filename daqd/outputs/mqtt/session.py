@@ -4,7 +4,7 @@ import time
 from collections import deque
 from dataclasses import dataclass, field
 
-from daqd.outputs.mqtt.limits import Pace, SizeGuess
+from daqd.outputs.mqtt.limits import InferredSizeLimit, Pace
 from daqd.outputs.mqtt.link import Link, packet_size
 from daqd.outputs.mqtt.retained import Retained
 from daqd.storage.batch import Message
@@ -17,7 +17,7 @@ CHUNK = 200
 
 
 @dataclass
-class Ledger:
+class DeliveryState:
     """What outlives a connection."""
 
     urgent: dict[bytes, str] = field(default_factory=dict)
@@ -28,11 +28,11 @@ class Ledger:
     """Numbers of messages that the journal has yet to mark as delivered."""
     channels: set[str] = field(default_factory=set)
     """Those of which the broker may retain a result."""
-    size: SizeGuess = field(default_factory=SizeGuess)
+    size: InferredSizeLimit = field(default_factory=InferredSizeLimit)
 
 
 @dataclass
-class _Flight:
+class _InFlight:
     topic: str
     payload: bytes
     size: int
@@ -40,22 +40,24 @@ class _Flight:
 
 
 class Session:
-    def __init__(self, link: Link, journal: Journal, retained: Retained, ledger: Ledger, pace: Pace) -> None:
+    def __init__(
+        self, link: Link, journal: Journal, retained: Retained, delivery: DeliveryState, pace: Pace
+    ) -> None:
         self.link, self.retained = link, retained
-        self._journal, self._ledger = journal, ledger
+        self._journal, self._delivery = journal, delivery
         self._prefix = f"{link.settings.prefix}/"
         self._pace = pace
-        self._flights: dict[int, _Flight] = {}
+        self._in_flight: dict[int, _InFlight] = {}
         self._queue: deque[Message] = deque()
         self._after = 0
         """Number of the last message read from the journal."""
         self._more = True
-        self._proven = 0
+        self._largest_answered = 0
         """Size of the largest message that the broker has answered."""
         self._limit = self._size_limit()
         self._oversize: dict[str, int] = {}
         self._refusals: dict[str, str] = {}
-        self._resting: set[str] = set()
+        self._paused_topics: set[str] = set()
         self._retry_at = 0.0
 
     @property
@@ -75,93 +77,97 @@ class Session:
 
     @property
     def idle(self) -> bool:
-        return not (self._flights or self._queue or self._more or self.retained.due)
+        return not (self._in_flight or self._queue or self._more or self.retained.due)
 
     @property
-    def fatal_size(self) -> int | None:
+    def suspect_size(self) -> int | None:
         """If the broker hangs up now: the size of the message that may be why."""
-        sizes = [flight.size for flight in self._flights.values()]
-        answered = self._proven or not self.link.subscribing
-        return sizes[0] if answered and len(sizes) == 1 and sizes[0] > self._proven else None
+        sizes = [sent.size for sent in self._in_flight.values()]
+        answered = self._largest_answered or not self.link.subscribing
+        return sizes[0] if answered and len(sizes) == 1 and sizes[0] > self._largest_answered else None
 
-    def look(self) -> None:
+    def check_for_news(self) -> None:
         """Notice what is new in memory and in the journal."""
         self.retained.refresh()
-        if not (self._flights or self._queue or self._resting or self._oversize):
+        if not (self._in_flight or self._queue or self._paused_topics or self._oversize):
             self._after = 0
         self._more = True
 
     def work(self) -> float:
         """Take in the broker's answers and send what may go. Returns how long the caller may sleep."""
-        self.settle()
-        if (self._resting and time.monotonic() >= self._retry_at) or self._size_limit() != self._limit:
-            if self._flights:
+        self.process_answers()
+        if (self._paused_topics and time.monotonic() >= self._retry_at) or self._size_limit() != self._limit:
+            if self._in_flight:
                 return 1.0
             self._start_over()
         if not (self._send_urgent() and self._send_retained()):
             return 1.0
         return self._send_journal()
 
-    def settle(self) -> None:
+    def process_answers(self) -> None:
         """Take in the broker's answers."""
-        ledger = self._ledger
+        delivery = self._delivery
         for packet_id, refusal in self.link.answers:
-            flight = self._flights.pop(packet_id)
-            self._proven = max(self._proven, flight.size)
+            sent = self._in_flight.pop(packet_id)
+            self._largest_answered = max(self._largest_answered, sent.size)
             if refusal:
-                self._refusals[flight.topic] = refusal
-                if not self._resting:
+                self._refusals[sent.topic] = refusal
+                if not self._paused_topics:
                     self._retry_at = time.monotonic() + RETRY_S
-                self._resting.add(flight.topic)
+                self._paused_topics.add(sent.topic)
                 continue
-            self._refusals.pop(flight.topic, None)
-            if not flight.payload:
-                self.retained.cleared(flight.topic)
-            if flight.number is not None:
-                ledger.accepted.append(flight.number)
-            if ledger.urgent.pop(flight.payload, None) and flight.number is None:
-                ledger.sent_early.append(flight.payload)
+            self._refusals.pop(sent.topic, None)
+            if not sent.payload:
+                self.retained.cleared(sent.topic)
+            if sent.number is not None:
+                delivery.accepted.append(sent.number)
+            if delivery.urgent.pop(sent.payload, None) and sent.number is None:
+                delivery.sent_early.append(sent.payload)
         for message in self.link.received:
-            self.retained.heard(message)
+            self.retained.on_message(message)
         self.link.answers.clear()
         self.link.received.clear()
-        if len(ledger.accepted) >= CHUNK or not (self._flights or self._queue) or self._pace.wait_s() > 0.01:
-            self.mark()
+        if (
+            len(delivery.accepted) >= CHUNK
+            or not (self._in_flight or self._queue)
+            or self._pace.wait_s() > 0.01
+        ):
+            self.mark_delivered()
 
-    def mark(self) -> None:
-        if self._ledger.accepted and self._journal.delivered(self._ledger.accepted):
-            self._ledger.accepted = []
+    def mark_delivered(self) -> None:
+        if self._delivery.accepted and self._journal.delivered(self._delivery.accepted):
+            self._delivery.accepted = []
 
-    def sign_off(self, deadline: float) -> bool:
+    def publish_offline(self, deadline: float) -> bool:
         """Publish `offline`, since a polite goodbye fires no will. True if it was answered in time."""
-        self.retained.say_offline()
+        self.retained.set_offline()
         while time.monotonic() < deadline:
-            self.settle()
-            if self._send_retained() and not self._flights:
+            self.process_answers()
+            if self._send_retained() and not self._in_flight:
                 return True
             self.link.poll(0.02)
         return False
 
     def _size_limit(self) -> float:
-        return min(self.link.max_packet, self._ledger.size.limit)
+        return min(self.link.max_packet, self._delivery.size.limit)
 
     def _start_over(self) -> None:
-        self._resting.clear()
+        self._paused_topics.clear()
         self._queue.clear()
         self._after, self._limit, self._oversize = 0, self._size_limit(), {}
-        self.retained.again()
-        self.look()
+        self.retained.resend_all()
+        self.check_for_news()
 
     def _send_urgent(self) -> bool:
-        for payload, topic in self._ledger.urgent.copy().items():
-            if not self._flight_of(payload) and not self._offer(self._prefix + topic, payload):
+        for payload, topic in self._delivery.urgent.copy().items():
+            if not self._find_in_flight(payload) and not self._try_send(self._prefix + topic, payload):
                 return False
         return True
 
     def _send_retained(self) -> bool:
         for topic in list(self.retained.due):
             payload = self.retained.take(topic, self._limit - packet_size(topic, b""))
-            if not self._offer(topic, payload, retain=True):
+            if not self._try_send(topic, payload, retain=True):
                 self.retained.due = {topic: payload} | self.retained.due
                 return False
         return True
@@ -170,10 +176,10 @@ class Session:
         if not self._queue and self._more:
             # What is accepted but not yet marked still looks unsent to a reader that starts from the top.
             if not self._after:
-                self.mark()
-            resting = [topic.removeprefix(self._prefix) for topic in self._resting]
-            busy = not self._after and self._ledger.accepted
-            messages = None if busy else self._journal.unsent(self._after, CHUNK, resting)
+                self.mark_delivered()
+            paused = [topic.removeprefix(self._prefix) for topic in self._paused_topics]
+            busy = not self._after and self._delivery.accepted
+            messages = None if busy else self._journal.unsent(self._after, CHUNK, paused)
             if messages is None:
                 return 0.0
             self._queue.extend(messages)
@@ -181,41 +187,43 @@ class Session:
             self._after = messages[-1].number if messages else self._after
         while self._queue:
             number, topic, payload = self._queue[0]
-            if payload in self._ledger.sent_early:
-                self._ledger.sent_early.remove(payload)
-                self._ledger.accepted.append(number)
+            if payload in self._delivery.sent_early:
+                self._delivery.sent_early.remove(payload)
+                self._delivery.accepted.append(number)
             elif (
-                payload in self._ledger.urgent and (flight := self._flight_of(payload)) and not flight.number
+                payload in self._delivery.urgent
+                and (sent := self._find_in_flight(payload))
+                and not sent.number
             ):
-                flight.number = number
+                sent.number = number
             elif wait_s := self._pace.wait_s():
                 return max(wait_s, 0.005)
-            elif not self._offer(self._prefix + topic, payload, number=number):
+            elif not self._try_send(self._prefix + topic, payload, number=number):
                 return 1.0
             self._queue.popleft()
-        return 0.0 if self._more or (self._ledger.accepted and not self._flights) else 1.0
+        return 0.0 if self._more or (self._delivery.accepted and not self._in_flight) else 1.0
 
-    def _flight_of(self, payload: bytes) -> _Flight | None:
-        return next((flight for flight in self._flights.values() if flight.payload == payload), None)
+    def _find_in_flight(self, payload: bytes) -> _InFlight | None:
+        return next((sent for sent in self._in_flight.values() if sent.payload == payload), None)
 
-    def _offer(self, topic: str, payload: bytes, retain: bool = False, number: int | None = None) -> bool:
+    def _try_send(self, topic: str, payload: bytes, retain: bool = False, number: int | None = None) -> bool:
         """Send a message, or pass over one that the broker will not take. False if it must wait its turn."""
         size = packet_size(topic, payload)
-        if topic in self._resting:
+        if topic in self._paused_topics:
             return True
         if size > self._limit:
             self._oversize.setdefault(topic, size)
             return True
-        if self._flights:
-            unproven = max(size, next(iter(self._flights.values())).size) > self._proven
-            if unproven or len(self._flights) >= self.link.window:
+        if self._in_flight:
+            is_untested_size = max(size, next(iter(self._in_flight.values())).size) > self._largest_answered
+            if is_untested_size or len(self._in_flight) >= self.link.window:
                 return False
             # A refused topic is tried one message at a time, so that a later one cannot get in first.
-            if topic in self._refusals and any(flight.topic == topic for flight in self._flights.values()):
+            if topic in self._refusals and any(sent.topic == topic for sent in self._in_flight.values()):
                 return False
         if retain:
             self._oversize.pop(topic, None)
         if number is not None:
-            self._pace.spend()
-        self._flights[self.link.publish(topic, payload, retain)] = _Flight(topic, payload, size, number)
+            self._pace.count_message()
+        self._in_flight[self.link.publish(topic, payload, retain)] = _InFlight(topic, payload, size, number)
         return True

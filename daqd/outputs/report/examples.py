@@ -1,22 +1,18 @@
 """The waveforms that a run's report shows, each with the envelope spectrum that its diagnosis rests on."""
 
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from daqd.diagnosis.envelope_spectrum import EnvelopeSpectrum, envelope_spectrum
-from daqd.dsp.envelope import Band
-from daqd.dsp.tacho import pulse_times
-from daqd.errors import InputError
+from daqd.diagnosis.envelope_spectrum import EnvelopeSpectrum
 from daqd.outputs.report.conditions import BASELINE, conditions, judged
 from daqd.outputs.summary import ChannelSummary, Part, RunSummary
-from daqd.outputs.traces import is_plottable
+from daqd.outputs.traces import envelope_of, is_plottable
 from daqd.outputs.words import fault_name
 from daqd.payloads import Result
-from daqd.signals import Floats, Samples, Snapshot, Stream
+from daqd.signals import Floats, Snapshot, Stream
+from daqd.storage.channel_samples import channel_samples
 from daqd.storage.run import Run
 
 Waveforms = Callable[[int], tuple[Stream, Snapshot] | None]
@@ -109,7 +105,7 @@ def _showing(
 class _Reader:
     def __init__(self, run: Run, channel: ChannelSummary, waveform: Waveforms) -> None:
         self._run, self._channel, self._waveform = run, channel, waveform
-        self._bearings = _bearings(run.settings, channel.name)
+        self._bearings: Sequence[str | None] = run.bearings(channel.name) or [None]
 
     def first(
         self, name: str, seqs: Iterable[int], like: Example | None = None, whole: bool = False
@@ -117,46 +113,22 @@ class _Reader:
         """The first of these snapshots whose waveform is still there. It is cut to what was scored."""
         channel = self._channel.name
         for seq in seqs:
-            if (kept := self._waveform(seq)) is None or channel not in kept[0].channels:
+            if (found := self._waveform(seq)) is None:
                 continue
-            (stream, snapshot), result = kept, self._run.result(channel, seq)
+            (stream, snapshot), result = found, self._run.result(channel, seq)
             length = result.samples if result and not whole else None
-            signal = snapshot.samples[stream.channels.index(channel), :length].copy()
+            if (samples := channel_samples(stream, snapshot.samples[:, :length], channel)) is None:
+                continue
+            signal = samples.signal
             if not is_plottable(signal):
                 continue
             band = like.envelope.band if like and like.rate_hz == stream.rate_hz else None
             known = result if result and result.stage != "unknown" else self._channel.last_judged
             rpm = (known.rpm or known.point_rpm) if known else None
-            process = stream.split(snapshot.samples)[1][:, :length]
-            envelopes = (_envelope(signal, stream, process, rpm, each, band) for each in self._bearings)
+            envelopes = (envelope_of(samples, rpm, each, band) for each in self._bearings)
             examples = (
                 Example(name, channel, seq, snapshot.time, result, signal, stream.rate_hz, envelope)
                 for envelope in envelopes
             )
             return max(examples, key=lambda example: example.prominence(self._channel.fault))
         return None
-
-
-def _envelope(
-    signal: Floats,
-    stream: Stream,
-    process: Samples,
-    rpm: float | None,
-    bearing: str | None,
-    band: Band | None,
-) -> EnvelopeSpectrum:
-    """As the monitor does, it follows the first tachometer, unless that shows too few turns."""
-    tachos = [(each, row) for each, row in zip(stream.process, process, strict=True) if each.kind == "tacho"]
-    for tacho, row in tachos[:1]:
-        with suppress(InputError):
-            times_s, pulses = pulse_times(row, stream.rate_hz, tacho.pulses), tacho.pulses or 1
-            return envelope_spectrum(
-                signal, stream.rate_hz, rpm, bearing, pulse_times_s=times_s, pulses=pulses, band=band
-            )
-    return envelope_spectrum(signal, stream.rate_hz, rpm, bearing, band=band)
-
-
-def _bearings(settings: dict[str, Any], name: str) -> list[str | None]:
-    """Those that this channel hears."""
-    own = next((each.get("bearing") for each in settings.get("channels", ()) if each["name"] == name), None)
-    return own or [settings.get("machine", {}).get("bearing")]

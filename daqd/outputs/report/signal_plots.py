@@ -14,14 +14,12 @@ from daqd.diagnosis.envelope_spectrum import EnvelopeSpectrum
 from daqd.dsp.spectrum import spectrum
 from daqd.dsp.ssa import component_correlation, reconstruct, singular_features
 from daqd.outputs.report.document import new_figure
-from daqd.outputs.traces import spectrum_trace, thinned, waveform_trace
+from daqd.outputs.traces import detail_limits, envelope_limits, spectrum_trace, thinned, waveform_trace
 from daqd.signals import Floats
 
 WINDOW = 10
 FRAME = 1024
-TURNS = 5
-UNKNOWN_SPEED_S = 0.1
-"""A waveform is drawn for that many turns of the shaft or, without a speed, for this long."""
+
 _INK = "#2b4a6f"
 _PART_COLOURS = {"outer": "#d9702b", "inner": "#8a4fbf", "ball": "#7f9a12", "cage": "#159a86"}
 _CONDITION_COLOURS = {"baseline": "#1f6fb4", "first warning": "#dd9410", "latest, failure": "#c62f37"}
@@ -51,10 +49,8 @@ def signal_figure(
 
 
 def _draw_waveform(axes: Axes, signal: Floats, rate_hz: float, shaft_hz: float | None, colour: str) -> None:
-    """A few turns of the shaft around the highest peak, since more would merge into a block."""
-    length = min(max(round(rate_hz * (TURNS / shaft_hz if shaft_hz else UNKNOWN_SPEED_S)), 256), len(signal))
-    peak = int(np.abs(signal - signal.mean()).argmax())
-    first = min(max(peak - length // 2, 0), len(signal) - length)
+    first, end = (round(limit_s * rate_hz) for limit_s in detail_limits(signal, rate_hz, shaft_hz))
+    length = end - first
     seconds, values = waveform_trace(signal[first : first + length], rate_hz)
     axes.plot(1000 * seconds, values, color=colour, linewidth=0.4)
     label = (
@@ -65,8 +61,7 @@ def _draw_waveform(axes: Axes, signal: Floats, rate_hz: float, shaft_hz: float |
 
 
 def _draw_envelope(axes: Axes, envelope: EnvelopeSpectrum, part: str | None) -> None:
-    """Up to past the third harmonic of the highest rate."""
-    shown = max(2, int(np.searchsorted(envelope.hz, 3.3 * max(envelope.rates_hz.values(), default=300))))
+    shown = max(2, int(np.searchsorted(envelope.hz, envelope_limits(envelope)[1])))
     trace = thinned(100 * envelope.depth[:shown], float(envelope.hz[1]))
     axes.plot(*trace, color=_INK, linewidth=0.7, zorder=3)
     top = 1.35 * max(float(trace.y.max()), 1e-6)

@@ -18,7 +18,7 @@ from daqd.outputs.summary.facts import (
 )
 from daqd.outputs.summary.timeline import Timeline
 from daqd.outputs.words import is_named
-from daqd.payloads import STAGE_CODES, Event, Result, Stage
+from daqd.payloads import STAGE_CODES, STAGES_BY_CODE, Event, Result, Stage
 from daqd.storage.run import Run, Stretch
 
 if TYPE_CHECKING:
@@ -32,7 +32,6 @@ LONGEST_LAG = 1000
 """Snapshots by which the scoring may be behind the trip's limits, which is more than the ring holds."""
 TRIP_ADVICE = ". Only `daqd ack --trip` releases it."
 
-_STAGES = {code: stage for stage, code in STAGE_CODES.items()}
 _WARNED = STAGE_CODES["degraded"]
 
 
@@ -88,7 +87,7 @@ class _Reading:
             for event in events
             if event.stage and event.code in ("dismissed", "stage_rescored") and event.seq > last_seq
         ]
-        stage = _STAGES.get(stages[-1].stage_code, "unknown") if stages else "unknown"
+        stage = STAGES_BY_CODE.get(stages[-1].stage_code, "unknown") if stages else "unknown"
         warning = self._warning(name, stages, events)
         count = sum(stretch.snapshots for stretch in judged)
         parts = self._named_parts(latest, warning, events)

@@ -8,9 +8,9 @@ from daqd.config.settings import Settings
 from daqd.outputs.latest import current_results, worst_first
 from daqd.outputs.summary import RunSummary
 from daqd.outputs.web.tiles import (
-    CALM,
     DAMAGED,
-    GRAVITY,
+    HEALTHY,
+    TONES_WORST_FIRST,
     channel_tile,
     event_row,
     process_tile,
@@ -148,8 +148,8 @@ def _worst_state(summary: RunSummary | None, tiles: list[dict[str, Any]]) -> dic
     card, tile = summary_card(summary) if summary and summary.channels else None, tiles[0]
     is_damaged = tile["standing"] in DAMAGED
     tone = tile["standing"] if is_damaged else tile["tone"]
-    if card and (GRAVITY.index(card["tone"]) <= GRAVITY.index(tone) or not is_damaged):
-        if card["tone"] not in CALM or tone in CALM:
+    if card and (TONES_WORST_FIRST.index(card["tone"]) <= TONES_WORST_FIRST.index(tone) or not is_damaged):
+        if card["tone"] not in HEALTHY or tone in HEALTHY:
             return card
         reason = f"Last known: {card['headline'].lower()}. {card['reason']}"
         return card | {"tone": tone, "headline": tile["headline"], "reason": reason}

@@ -8,8 +8,8 @@ from daqd.outputs.words import SENSOR_FAULTS, capital, fault_name, is_named, qua
 from daqd.payloads import Event, Reading, Result
 
 DAMAGED = ("failure", "degraded")
-CALM = ("learning", "normal")
-GRAVITY = (*DAMAGED, "stale", "sensor", "unknown", *CALM)
+HEALTHY = ("learning", "normal")
+TONES_WORST_FIRST = (*DAMAGED, "stale", "sensor", "unknown", *HEALTHY)
 """The colours, with the worst first."""
 _TONES: dict[State, str] = {
     "tripped": "failure",
@@ -74,7 +74,7 @@ def worst_tiles_first(tiles: Iterable[dict[str, Any]], summary: RunSummary | Non
 
     def rank(tile: dict[str, Any]) -> tuple[int, int]:
         tone = tile["standing"] if tile["standing"] in DAMAGED else tile["tone"]
-        return GRAVITY.index(tone), order.get(tile["name"], 0)
+        return TONES_WORST_FIRST.index(tone), order.get(tile["name"], 0)
 
     return sorted(tiles, key=rank)
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from dateutil import parser, tz
 
 from daqd.errors import InputError
-from daqd.outputs.words import utc
+from daqd.time_text import utc
 
 _EXAMPLES = "such as 2026-03-04, '2026-03-04 14:30', 2026-03-04T14:30+01:00 or '2 hours ago'"
 _UNITS_S = {"s": 1, "sec": 1, "second": 1, "min": 60, "minute": 60, "h": 3600, "hour": 3600}

@@ -14,8 +14,8 @@ from daqd.errors import InputError
 from daqd.models.recipe import WINDOWS, Recipe
 from daqd.signals import Doubles, Floats
 
-PIECE_S = 1.0
-SEGMENT_S = 0.2
+SEGMENT_S = 1.0
+FRAME_S = 0.2
 SAMPLE = 1000
 """Samples, at the model's rate, that the CHMM bank needs: two frames."""
 BAND = 0.8
@@ -35,7 +35,7 @@ class Condition(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Piece:
+class Segment:
     observations: Doubles
     """(T, D), in the order of the recipe's names."""
     level_db: float
@@ -49,7 +49,7 @@ class Piece:
 class Example:
     """A piece whose condition is known."""
 
-    piece: Piece
+    segment: Segment
     condition: Condition
     bearing: str
     record: int
@@ -59,7 +59,7 @@ def shortest_s(recipe: Recipe, model_rate_hz: float) -> float:
     """The least signal that makes a sequence."""
     if recipe.method == "chmm":
         return SAMPLE / model_rate_hz
-    return max(SEGMENT_S, 2 * multidomain.MIN_SEGMENT / model_rate_hz)
+    return max(FRAME_S, 2 * multidomain.MIN_SEGMENT / model_rate_hz)
 
 
 def cut(signal: Floats, length: int, most: int) -> list[Floats]:
@@ -71,7 +71,7 @@ def cut(signal: Floats, length: int, most: int) -> list[Floats]:
 
 def observe(
     recipe: Recipe, model_rate_hz: float, signal: Floats, rate_hz: float, rpm: float | None
-) -> Piece | None:
+) -> Segment | None:
     """None for a signal that is constant or not finite."""
     if rpm is not None and not 0 < rpm < 1e7:
         raise InputError(f"the speed must be a positive number of rpm, not {rpm!r}")
@@ -89,34 +89,34 @@ def observe(
         samples = signal - signal.mean(dtype=np.float64)
         if not np.ptp(samples) > 0 or not 0 < samples.std() < 1e30:
             return None
-        heard_hz = model_rate_hz * (1 if recipe.paper else BAND)
-        samples = resample(samples, round(len(samples) * heard_hz / rate_hz))
+        analysed_hz = model_rate_hz * (1 if recipe.paper else BAND)
+        samples = resample(samples, round(len(samples) * analysed_hz / rate_hz))
         rms_g = samples.std()
         features = _singular if recipe.method == "chmm" else _multidomain
-        unit = round(shortest_s(recipe, model_rate_hz) * heard_hz)
-        observations = features(recipe, samples, min(unit, len(samples)), heard_hz)
+        frame_length = round(shortest_s(recipe, model_rate_hz) * analysed_hz)
+        observations = features(recipe, samples, min(frame_length, len(samples)), analysed_hz)
     observations = observations[np.isfinite(observations).all(axis=1)]
     if not len(observations):
         return None
-    scores = None if recipe.paper else harmonic_scores(samples / rms_g, heard_hz)
-    return Piece(observations, float(20 * np.log10(rms_g)), scores, rpm)
+    scores = None if recipe.paper else harmonic_scores(samples / rms_g, analysed_hz)
+    return Segment(observations, float(20 * np.log10(rms_g)), scores, rpm)
 
 
-def _singular(recipe: Recipe, samples: Doubles, unit: int, rate_hz: float) -> Doubles:
+def _singular(recipe: Recipe, samples: Doubles, frame_length: int, rate_hz: float) -> Doubles:
     """Sorted singular values do not say where in the band the power lies; two tilts of the spectrum do."""
     if recipe.paper:
-        return singular_features(samples.astype(np.float32), unit // 2, WINDOWS["paper"])
+        return singular_features(samples.astype(np.float32), frame_length // 2, WINDOWS["paper"])
     before = np.concatenate([samples[:1], samples[:-1]])
     tilts = np.array([samples, samples - before, samples + before]) / samples.std()
-    logs = np.log(singular_features(tilts.astype(np.float32), unit // 2, WINDOWS["default"]))
+    logs = np.log(singular_features(tilts.astype(np.float32), frame_length // 2, WINDOWS["default"]))
     shapes: Doubles = np.hstack(list(logs - logs[0].mean(axis=1, keepdims=True)))
     return shapes
 
 
-def _multidomain(recipe: Recipe, samples: Doubles, unit: int, rate_hz: float) -> Doubles:
-    segments = sliding_window_view(samples, unit)[:: unit // 2]
+def _multidomain(recipe: Recipe, samples: Doubles, frame_length: int, rate_hz: float) -> Doubles:
+    frames = sliding_window_view(samples, frame_length)[:: frame_length // 2]
     if recipe.paper:
-        return multidomain.multidomain_features(segments, rate_hz)
-    features = multidomain.multidomain_features(segments / segments.std(axis=1, keepdims=True), rate_hz)
+        return multidomain.multidomain_features(frames, rate_hz)
+    features = multidomain.multidomain_features(frames / frames.std(axis=1, keepdims=True), rate_hz)
     features[:, _POSITIVE] = np.log(features[:, _POSITIVE])
     return features
