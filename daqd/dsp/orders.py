@@ -109,6 +109,7 @@ def _filters() -> Samples:
 def _interpolate(signal: Samples, new: Doubles, old: Doubles, filters: Samples, out: Samples) -> None:
     """Sample `new[k]` of `out` is taken at place `old[k]` of the signal, whose end samples are held."""
     last, lead = len(signal) - 1, TAPS // 2 - 1
+    taps = np.uint64(filters.shape[1])  # A loop of constant length would be unrolled, and not vectorised.
     for knot in range(len(new) - 1):
         slope = (old[knot + 1] - old[knot]) / (new[knot + 1] - new[knot])
         end = len(out) if knot == len(new) - 2 else min(int(np.ceil(new[knot + 1])), len(out))
@@ -116,8 +117,8 @@ def _interpolate(signal: Samples, new: Doubles, old: Doubles, filters: Samples, 
             fine = int((old[knot] + slope * (index - new[knot])) * PHASES)
             start, phase, total = fine // PHASES - lead, np.uint64(fine % PHASES), np.float32(0)
             if start >= 0 and start + TAPS <= last:
-                for tap in range(TAPS):
-                    total += signal[np.uint64(start + tap)] * filters[phase, tap]
+                for tap in range(taps):
+                    total += signal[np.uint64(start) + tap] * filters[phase, tap]
             else:
                 for tap in range(TAPS):
                     total += signal[min(max(start + tap, 0), last)] * filters[phase, tap]

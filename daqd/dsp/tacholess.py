@@ -8,6 +8,7 @@ The result is kept only if it makes the lines sharper.
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -23,7 +24,8 @@ from daqd.signals import Doubles, Floats, Samples
 
 LEAST_TURNS, MOST_TURNS = 50, 640
 """A shorter record is taken as steady. Of a longer one, the middle is followed."""
-MOST_CHANNELS = 3
+MOST_CHANNELS = 2
+"""The loudest are followed."""
 TOP_ORDER = 48
 ENVELOPE_BANDS = ((1 / 16, 1 / 4), (1 / 4, 1))
 """Shares of the Nyquist frequency."""
@@ -54,27 +56,23 @@ def follow_shaft(signals: Sequence[Floats], rate_hz: float, nominal_hz: float) -
         return None
     count = fft.prev_fast_len(min(len(signals[0]), int(MOST_TURNS / nominal_hz * rate_hz)), real=True)
     turns, first = count / rate_hz * nominal_hz, (len(signals[0]) - count) // 2
-    middles = np.stack([each[first : first + count] for each in signals[:MOST_CHANNELS]])
+    loudest = sorted((each[first : first + count] for each in signals), key=lambda each: each[::16].var())
+    middles = np.stack(loudest[-MOST_CHANNELS:])
     series = _slow_series(middles, turns, rate_hz / count)
     # From here on, time is counted in nominal turns.
     per_turn = series.shape[1] / turns
     starts = [ShaftAngle(np.array([0, turns]), np.array([0, turns]))]
     if (aligned := _aligned(series, per_turn)).variation > 3 * STEADY:
         starts.append(aligned)
-    best, least_gain_db, before_db = None, LEAST_GAIN_DB, None
-    for angle in starts:
-        for _ in range(3):
-            angle = _refined(series, per_turn, angle)
-            if angle.variation < STEADY:
-                break
-        else:
-            before_db = _highest_lines_db(series, per_turn) if before_db is None else before_db
-            after_db = _highest_lines_db(resample_by_angle(series, per_turn, angle), per_turn)
-            # A smeared line makes several peaks, so a signal with few lines gains only in the first few.
-            gains_db = np.where(after_db > NOISE_PEAK_DB, after_db - before_db, 0)
-            gain_db = max(gains_db[-count:].mean() for count in JUDGED_LINES)
-            if gain_db > least_gain_db:
-                best, least_gain_db = angle, gain_db
+    best, least_gain_db = None, LEAST_GAIN_DB
+    before_db = cache(lambda: _highest_lines_db(series, per_turn))
+    for start in starts:
+        angle = _refined(series, per_turn, start)
+        if angle.variation < STEADY or _gain_db(before_db(), series, per_turn, angle) < LEAST_GAIN_DB / 3:
+            continue
+        angle = _refined(series, per_turn, _refined(series, per_turn, angle))
+        if (gain_db := _gain_db(before_db(), series, per_turn, angle)) > least_gain_db:
+            best, least_gain_db = angle, gain_db
     return best and ShaftAngle(first / rate_hz + best.times_s / nominal_hz, best.turns / best.mean_hz)
 
 
@@ -177,6 +175,16 @@ def _refined(series: Samples, per_turn: float, angle: ShaftAngle) -> ShaftAngle:
     correction = angle_from_speeds((times[1:] + times[:-1]) / 2, np.exp(faster.clip(-0.02, 0.02)), 0, end)
     old_times = np.interp(correction.times_s, angle.turns / angle.mean_hz, angle.times_s)
     return ShaftAngle(old_times, correction.turns)
+
+
+def _gain_db(before_db: Floats, series: Samples, per_turn: float, angle: ShaftAngle) -> float:
+    """How far resampling raises the highest lines.
+
+    A smeared line makes several peaks, so a signal with few lines gains only in the first few.
+    """
+    after_db = _highest_lines_db(resample_by_angle(series, per_turn, angle), per_turn)
+    gains_db = np.where(after_db > NOISE_PEAK_DB, after_db - before_db, 0)
+    return float(max(gains_db[-count:].mean() for count in JUDGED_LINES))
 
 
 def _highest_lines_db(series: Samples, per_turn: float) -> Floats:
