@@ -43,7 +43,8 @@ def other_impacts(
     for line in _fundamentals(lines, found, speed_hz):
         hz = float(lines.hz[line])
         part = _part_at(hz, speed_hz, orders, shaft_found)
-        if locked[line] and part:
+        # A ball under the shaft's or the mains' lines would still show its sidebands.
+        if locked[line] and part and part != "ball":
             obstacle = obstacle or (
                 f"Impacts repeat at {hz:.1f} Hz. That fits the {PART_NAMES[part]}, "
                 "but they keep step with the shaft or the mains, which a bearing's seldom do."
