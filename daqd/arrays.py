@@ -11,7 +11,7 @@ from daqd.signals import Doubles, Floats
 
 
 def real_array(values: ArrayLike, name: str) -> Floats:
-    """float32 as it is, and any other real numbers as float64."""
+    """Convert to an array of floats. float32 is kept, and all other real numbers become float64."""
     try:
         array = np.asarray(values)
     except ValueError as error:

@@ -1,4 +1,4 @@
-"""Bearing geometry, and the rates at which damage to each part is struck."""
+"""Bearing geometry, and the defect frequencies (BPFO, BPFI, BSF and FTF) that follow from it."""
 
 import math
 import re
@@ -102,7 +102,10 @@ CATALOGUE = {
 
 _MAKERS = "SKF|FAG|INA|NSK|NTN|SNR|KOYO|NACHI|TIMKEN|LDK|REXNORD|MB"
 _SUFFIX = r"(?!E(?!E))(?:2[A-Z]|[A-Z])[A-Z0-9]*"
-"""Seals, shields, clearances and greases. A suffix such as ETN9 means other rolling elements."""
+"""Matches the suffixes for seals, shields, clearances and greases.
+
+It does not match one such as ETN9, which stands for different rolling elements and so for another geometry.
+"""
 _RATE_NAMES = {"bpfo": "outer", "bpfi": "inner", "ftf": "cage", "bsf": "spin"}
 _ROTATING = re.compile(r"[\s,;]*rotating\s*=\s*(\w*)", re.IGNORECASE)
 _RATE = re.compile(r"[\s,;]*([a-z]+)\s*[=:]\s*(\d+(?:[.,]\d+)?|\.\d+)", re.IGNORECASE)

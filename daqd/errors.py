@@ -20,6 +20,6 @@ class UnavailableError(DaqdError):
 
 
 class ConfigError(DaqdError):
-    """Settings that no retry can mend; systemd does not restart the daemon after it."""
+    """Settings that must be corrected before daqd can run. systemd does not restart the daemon after it."""
 
     exit_code = 78

@@ -1,4 +1,4 @@
-"""What the monitor makes of one snapshot, and the run that it belongs to."""
+"""The monitor's output for one snapshot, and the key of the run that it belongs to."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,7 +10,10 @@ if TYPE_CHECKING:
     from daqd.signals import Floats
 
 NEXT_SEQ = "next_seq"
-"""A state entry that the journal makes when `seq` went past the stored state: the first free one."""
+"""The key of a state entry that holds the first unused `seq`.
+
+The journal writes it when snapshots were numbered but the monitor's state for them was lost.
+"""
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,7 @@ class Block:
     gap: Gap | None = None
     """What was lost just before the first sample."""
     flags: Mapping[str, DriverFlag] = field(default_factory=dict)
-    """The driver's complaints, by channel name."""
+    """The sensor faults that the driver reports, by channel name."""
     ends_snapshot: bool = False
     """Set by a source that delivers separate snapshots. The pause that follows is not a gap."""
     period_s: float | None = None

@@ -1,4 +1,4 @@
-"""Times as people type them. One that could mean two things is refused."""
+"""Parses times as people type them. A time that could mean two things is refused."""
 
 import re
 from datetime import UTC, datetime, timedelta, tzinfo
@@ -12,7 +12,7 @@ _EXAMPLES = "such as 2026-03-04, '2026-03-04 14:30', 2026-03-04T14:30+01:00 or '
 _UNITS_S = {"s": 1, "sec": 1, "second": 1, "min": 60, "minute": 60, "h": 3600, "hour": 3600}
 _UNITS_S |= {"d": 86_400, "day": 86_400, "w": 604_800, "week": 604_800}
 _TICK = timedelta(milliseconds=1)
-"""Published times have no finer digit."""
+"""The resolution of published times."""
 
 
 def parse_range(
@@ -51,7 +51,12 @@ def parse_time(text: str, now: datetime) -> tuple[datetime, datetime]:
 
 
 def _calendar_time(text: str) -> tuple[datetime, datetime]:
-    # POSIX, and so dateutil, takes UTC+2 to lie west of Greenwich. People mean east.
+    """Parse a date with an optional time.
+
+    dateutil fills in missing fields from a default. Parsing again with other defaults shows which fields the
+    text really gave.
+    """
+    # dateutil follows POSIX, where UTC+2 is two hours behind UTC. People mean two hours ahead.
     plain = re.sub(r"(?i)\s*(?:UTC|GMT)(?=[+-]\d)", " ", text).upper()
 
     def read(default: datetime, day_first: bool = False) -> datetime:

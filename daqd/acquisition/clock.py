@@ -22,7 +22,11 @@ class Stamp(NamedTuple):
 
 
 class SampleClock:
-    """Samples are placed on the host's monotonic clock, and that on the calendar."""
+    """Gives each block its time.
+
+    The count of samples is tied to the host's monotonic clock, and an offset converts that to calendar time.
+    Both are corrected gradually.
+    """
 
     def __init__(
         self,
@@ -33,7 +37,7 @@ class SampleClock:
         self._rate_hz = rate_hz
         self._calendar, self._monotonic = calendar, monotonic
         self._origin = 0.0
-        """Monotonic time of the task's first sample, as its quickest deliveries show it."""
+        """The monotonic time of the task's first sample, estimated from the reads with the least delay."""
         self._arrived = 0
         self._stamped_until: float | None = None
         """Monotonic time of the end of the last stamped block, if nothing has been lost since."""
@@ -52,13 +56,16 @@ class SampleClock:
         self._origin, self._arrived = started, 0
 
     def arrived(self, count: int) -> None:
-        """Samples have just been read. They can be late but never early, so the earliest arrivals count."""
+        """Note that samples were just read.
+
+        A read can be late but never early, so the least delay is used.
+        """
         self._arrived += count
         crept = self._origin + CRYSTAL_ERROR * count / self._rate_hz
         self._origin = min(crept, self._monotonic() - self._arrived / self._rate_hz)
 
     def stamp(self, count: int) -> Stamp:
-        """For the last `count` samples to arrive."""
+        """The time stamp of the last `count` samples that arrived."""
         span_s, skipped, lost = count / self._rate_hz, self._arrived - count, 0
         taken, offset = self._origin + skipped / self._rate_hz, self._calendar() - self._monotonic()
         if self._stamped_until is None and self._lost_since is None:

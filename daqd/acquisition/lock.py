@@ -18,11 +18,11 @@ _LOOPBACK = {"::1", "::", "0.0.0.0"}
 """Other ways to reach 127.0.0.1. The rest of 127.0.0.0/8 may be tunnels to other rigs."""
 
 _held_by_serial: dict[str, socket.socket] = {}
-"""These are taken as tasks are built, and kept through rebuilds until `hold_rig` ends."""
+"""Locks by serial number. They are taken when a task is first built, and held until `hold_rig` ends."""
 
 
 class RigHeldError(UnavailableError):
-    """Another daqd process has the rig. Waiting for it would mean taking it at that one's next rebuild."""
+    """Another daqd process has the rig. It is not retried, as that could take the rig from that process."""
 
 
 def input_devices(channels: Iterable[ChannelSettings]) -> list[str]:

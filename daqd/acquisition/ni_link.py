@@ -1,4 +1,4 @@
-"""The connection to NI gRPC Device Server, on which no call waits for ever."""
+"""The connection to NI gRPC Device Server. Every call on it has a deadline."""
 
 from collections.abc import Callable
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Asks NI-DAQmx which devices it has, and what their sensors say of themselves."""
+"""Asks NI-DAQmx for its devices, and for their sensors' electronic data sheets (TEDS)."""
 
 from collections.abc import Sequence
 from contextlib import closing
@@ -23,11 +23,11 @@ KINDS = {
 }
 """The kinds of channel that each of the driver's measurement types serves."""
 SMALL_RANGE_G = 0.1
-"""It fits the voltage range whatever the sensitivity turns out to be."""
+"""A range that fits the device's voltage range with a sensor of any sensitivity."""
 
 
 def list_devices(settings: Settings) -> list[Device]:
-    """It builds no task, so it disturbs none."""
+    """List the devices. No task is created, so a running daemon is not disturbed."""
     with closing(_Survey(settings, ["survey"])) as survey:
         return survey.devices()
 

@@ -1,4 +1,4 @@
-"""The one interface behind which the NI card, the simulator and replay stand."""
+"""The interface that the NI device, the simulator and replay all implement."""
 
 from dataclasses import dataclass
 from typing import Protocol

@@ -1,4 +1,4 @@
-"""Keeping a library out of the working folder."""
+"""Changes to the root folder for a moment, for a library that searches the working folder on import."""
 
 import os
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 @contextmanager
 def in_root_folder() -> Iterator[None]:
-    """Work in `/` for a moment. A folder that is closed to this user cannot be returned to, and is left."""
+    """Work in `/` within the block. If the user may not open the old working folder, `/` stays in effect."""
     with ExitStack() as leaving:
         with suppress(OSError):
             folder = os.open(".", os.O_PATH)

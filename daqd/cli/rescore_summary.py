@@ -19,7 +19,7 @@ MOST_LISTED = 20
 
 
 def chosen_settings(configured: Settings, run: Run, overrides: Sequence[str]) -> tuple[Settings, list[str]]:
-    """The run's own scoring settings under those that the user gives, and a line on how they differ."""
+    """The run's own scoring settings with the user's on top, and a line that says what differs."""
     if next(run.measurements(), None) is None:
         raise InputError(
             f"run {run.name} has no stored measurements: it is empty, or an earlier daqd recorded it. "

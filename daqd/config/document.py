@@ -16,7 +16,7 @@ SYSTEM_FILE = Path("/etc/daqd/config.yaml")
 MAX_BYTES = 128 * 1024
 MAX_DEPTH = 16
 MAX_VALUES = 20_000
-"""With aliases expanded, which is how a small file becomes a huge one."""
+"""Counted with YAML aliases expanded, since those can turn a small file into a huge one."""
 
 
 def dotted(key: Key) -> str:
@@ -132,7 +132,7 @@ class _Composer(yaml.SafeLoader):
 
 
 def _parse(text: bytes, document: Document, key: Key) -> Any:
-    """Messages never quote the text, which may hold a password."""
+    """Parse YAML. Error messages never quote the text, because it may hold a password."""
     if len(text) > MAX_BYTES:
         raise ValueError(f"larger than {MAX_BYTES // 1024} kB, so it cannot be daqd's settings")
     try:
@@ -195,7 +195,10 @@ class _Builder:
 
 
 def _plain_value(text: str) -> Any:
-    """Text stays text for the setting's own type to read, so YAML 1.1 cannot make 8 of 010 or False of no."""
+    """Convert only nulls and plain integers. Other text is left for the setting's own type to parse.
+
+    YAML 1.1 would read `010` as 8 and `no` as False.
+    """
     if text in ("", "~", "null", "Null", "NULL"):
         return None
     return int(text) if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) else text

@@ -77,7 +77,7 @@ def _with_password(mqtt: MqttSettings, document: Document) -> MqttSettings:
 
 
 def _for_stand_in(settings: Settings, document: Document) -> Settings:
-    """A stand-in never speaks under the rig's name, unless `--set rig=` names it, nor drives its lines."""
+    """Give a simulation or a replay its own rig name, unless `--set rig=` sets one, and no digital lines."""
     rig = settings.rig if document.is_overridden(("rig",)) else f"{settings.rig[:54]}-{settings.source}"
     trip = settings.trip.model_copy(update={"line": None, "heartbeat_line": None})
     channels = settings.channels
@@ -125,7 +125,7 @@ def _with_catalogue_bearings(value: Any, key: Key, document: Document) -> Any:
 
 
 def _without(values: dict[str, Any], keys: list[Key]) -> dict[str, Any]:
-    """Drops the deepest named entry on the way to each key. Always drops something."""
+    """Remove the deepest named entry on the path to each key. If there is none, remove everything."""
     to_drop = []
     for key in keys:
         node: Any = values

@@ -1,4 +1,4 @@
-"""Where a daemon keeps its state. Found without validation, so `daqd status` works during an edit."""
+"""Finds the daemon's state folder without validating the settings, so `daqd status` works during an edit."""
 
 import os
 from collections.abc import Sequence

@@ -85,7 +85,7 @@ class Settings(Section):
         return ChannelTripSettings(**shared | channel.trip.model_dump(exclude_defaults=True))
 
     def bearings_of(self, name: str) -> tuple[str, ...]:
-        """Those that an accelerometer hears."""
+        """The bearings that an accelerometer monitors: its own, or else `machine.bearing`."""
         return self._channel(name).bearing or ((self.machine.bearing,) if self.machine.bearing else ())
 
     def _channel(self, name: str) -> ChannelSettings:

@@ -1,4 +1,8 @@
-"""The CHMM bank: one continuous HMM for each condition, and the likeliest wins."""
+"""The CHMM bank: one continuous HMM for each condition. The one with the highest likelihood names it.
+
+The method is that of "Singular spectrum analysis and continuous hidden Markov model for rolling element
+bearing fault diagnosis".
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Literal
@@ -56,8 +60,8 @@ def _fit(recipe: Recipe, sequences: list[Doubles]) -> CHMM:
     if recipe.paper:
         return CHMM.fit(sequences, recipe.states, MIXTURES, recipe.seed, floor=1e-3)
     fitted = CHMM.fit(sequences, recipe.states, MIXTURES, recipe.seed, 20, 1e-3, covariance="shared")
-    # One condition's few records understate how it varies. Add the scatter of all, which is 1 here,
-    # and leave every path through the states open.
+    # A few records understate how much a condition varies. So average each covariance with the pooled
+    # one, which is the identity after whitening, and make every transition possible.
     covariances = (fitted.covariances + np.eye(sequences[0].shape[1])) / 2
     start, transitions = (0.9 * shares + 0.1 / recipe.states for shares in (fitted.start, fitted.transitions))
     return CHMM(start, transitions, fitted.weights, fitted.means, covariances)

@@ -1,4 +1,7 @@
-"""The continuous hidden Markov model: a chain of states, each of which emits a Gaussian mixture."""
+"""The continuous hidden Markov model: a chain of states, each of which emits a Gaussian mixture.
+
+Rabiner, "A Tutorial on Hidden Markov Models and Selected Applications in Speech Recognition", section IV-A.
+"""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -165,7 +168,7 @@ def _joined(sequences: Iterable[ArrayLike]) -> tuple[Doubles, Indices]:
 
 
 def _clustered(points: Doubles, states: int, mixtures: int, random: np.random.Generator) -> Doubles:
-    """(N, M, T) of ones and zeros: k-means into states, then each state into its components."""
+    """Initial memberships of 0 or 1, shaped (N, M, T): k-means into states, and then into components."""
     shares = np.zeros((states, mixtures, len(points)))
     labels = nearest(points, kmeans(points, states, random))
     for state in np.unique(labels):

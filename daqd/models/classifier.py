@@ -1,4 +1,4 @@
-"""What a trained model answers, and what the monitor asks of one."""
+"""The interface through which the monitor uses a trained model."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -12,7 +12,7 @@ class Verdict:
     """A label from the training manifest, `none` for a healthy bearing, or `unclear`."""
     severity: str | None
     confidence: float
-    """Share of the signal that was familiar and spoke for this fault, from 0 to 1."""
+    """The share of the signal's segments that gave this fault, from 0 to 1. It is not a probability."""
 
 
 class Classifier(Protocol):

@@ -11,21 +11,21 @@ from daqd.signals import Doubles
 
 SMALLEST, LARGEST = 2, 30
 _POINTS_PER_SYMBOL = 10
-"""With fewer, the distortion falls only because each point gets a centre of its own."""
+"""With fewer points for each symbol, distortion would fall merely because each point has its own centre."""
 _POINTS = 1500
-"""In all, unless there are very many groups."""
+"""The most points used, unless there are so many groups that each would get too few."""
 
 
 def build_codebook(
     points: Doubles, groups: Indices, random: np.random.Generator, smallest: int = SMALLEST
 ) -> Doubles:
-    """The centres, (symbols, D), of normalised (T, D) points. Each group gets a like say."""
+    """The centres, (symbols, D), of normalised (T, D) points. Each group contributes equally many points."""
     members = [random.permutation(np.flatnonzero(groups == group)) for group in np.unique(groups)]
     points = points[
         np.concatenate([numbers[: max(_POINTS // len(members), _POINTS_PER_SYMBOL)] for numbers in members])
     ]
     largest = max(smallest, min(LARGEST, len(points) // _POINTS_PER_SYMBOL))
-    # Each book grows from the last. Separate starts would differ by luck, and luck would fake jumps.
+    # Each codebook grows from the last, since separate random starts would cause false jumps.
     codebooks = [kmeans(points, smallest - 1, random)]
     while len(codebooks[-1]) < largest:
         codebooks.append(grown(points, codebooks[-1], random))

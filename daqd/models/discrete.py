@@ -15,7 +15,7 @@ _Parameters = tuple[Doubles, Doubles, Doubles]
 _MAX_ITERATIONS = 40
 _TOLERANCE = 1e-4
 _SMOOTHING = 0.01
-"""Share of each distribution that is spread evenly afterwards: what was never seen can still happen."""
+"""The share of each trained distribution that is made uniform, so that no symbol has probability 0."""
 
 
 class DiscreteHMM(Stored):

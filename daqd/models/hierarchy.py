@@ -89,7 +89,7 @@ class Layer(Stored):
             )
             for number in np.unique(numbers)
         ]
-        # A record keeps its label, so every move that was seen is a stay. Laplace's rule allows the others.
+        # A record has one label, so no transition between labels is ever seen. Laplace's rule allows them.
         horizontal = probabilities(np.diag(np.bincount(numbers[owners])) + 1.0)
         return cls(
             labels=tuple(dict.fromkeys(labels)),
@@ -97,9 +97,7 @@ class Layer(Stored):
             ranking=dict(ranking),
             projection=projection,
             codebook=codebook,
-            vertical=probabilities(
-                np.ones(len(children))
-            ),  # How much was recorded says nothing of what is likely.
+            vertical=probabilities(np.ones(len(children))),  # Equal priors.
             horizontal=horizontal,
             children=tuple(children),
         )

@@ -1,4 +1,7 @@
-"""k-means, which starts the Gaussian mixtures and builds the codebook."""
+"""k-means, which initialises the Gaussian mixtures and builds the codebook.
+
+Arthur and Vassilvitskii, "k-means++: The Advantages of Careful Seeding".
+"""
 
 import numpy as np
 
@@ -28,7 +31,7 @@ def kmeans(points: Doubles, count: int, random: np.random.Generator) -> Doubles:
 
 
 def grown(points: Doubles, centres: Doubles, random: np.random.Generator) -> Doubles:
-    """One centre more: the best of a few k-means++ draws, then Lloyd's rounds. The fit cannot get worse."""
+    """Add one centre, the best of a few k-means++ draws, and then refine all with Lloyd's algorithm."""
     squares = ((points - centres[nearest(points, centres)]) ** 2).sum(axis=1)
     shares = np.cumsum(squares)
     drawn = points[np.searchsorted(shares, random.random(_DRAWS) * shares[-1])]

@@ -35,7 +35,7 @@ class Training:
 
 @dataclass(frozen=True)
 class Expectation:
-    """What a model makes of some sequences."""
+    """The result of the forward-backward pass over some sequences."""
 
     log_likelihood: float
     occupancy: Doubles
@@ -62,7 +62,7 @@ def checked_probabilities(values: ArrayLike, name: str, shape: tuple[int, ...]) 
 
 
 def log_likelihoods(start: Doubles, transitions: Doubles, emissions: Doubles, ends: Indices) -> Doubles:
-    """Of each sequence, for probabilities above `SCALABLE`."""
+    """The log-likelihood of each sequence. Start and transition probabilities must be above `SCALABLE`."""
     totals = np.empty(len(ends))
     _forward(start, transitions, emissions, ends, np.empty(emissions.shape), totals)
     return totals

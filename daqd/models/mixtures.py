@@ -33,7 +33,11 @@ class Mixtures:
         return logs
 
     def densities(self, observations: Doubles) -> tuple[Doubles, Doubles, float]:
-        """Of components (N, M, T) and states (N, T), over each step's largest; and those divisors' log."""
+        """The densities of the components (N, M, T) and of the states (N, T), and a log scale.
+
+        To avoid underflow, each step's densities are divided by its largest component. The log scale is the
+        sum of the logarithms of those divisors.
+        """
         relative, _, log_scale = self._components(observations)
         components = np.exp(relative, out=relative)
         return components, np.add.reduce(components, 1), log_scale
@@ -75,7 +79,10 @@ class Mixtures:
 def _component_logs(
     x: Doubles, means: Doubles, whiteners: Doubles, peaks: Doubles, logs: Doubles, z: Doubles
 ) -> float:
-    """`logs` gets log(weight x density) less each step's largest. `z` gets those, and their sum returns."""
+    """Fill `logs` with log(weight x density) minus each step's maximum, and `z` with those maxima.
+
+    Returns the sum of the maxima.
+    """
     states, mixtures, length = logs.shape
     for n in range(states):
         for m in range(mixtures):

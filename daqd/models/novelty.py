@@ -1,4 +1,8 @@
-"""Novelty detection. A classifier gives any signal a class, so the signal must resemble the training data."""
+"""Novelty detection: whether a signal resembles the training data enough to trust its class.
+
+A segment's distance is the squared Mahalanobis distance per feature from the nearest specimen, as the median
+over its observations. A specimen is one bearing in one condition.
+"""
 
 from collections.abc import Sequence
 from itertools import compress
@@ -12,24 +16,26 @@ from daqd.models.stored import Matrix, Stored
 from daqd.signals import Doubles
 
 LEVEL_MARGIN_DB = 30.0
-"""Further outside the levels trained on, the machine is stopped or the unit is wrong."""
+"""A level further than this outside the training levels means a stopped machine or a wrong unit."""
 CLOSE = 2.0
-"""A distance as small as the training data's own."""
+"""Distances up to this are typical of the training data itself."""
 _LEAST_REACH = 3.0
 _MARGIN = 1.5
 
 
 class NoveltyDetector(Stored):
+    """Measures how far a segment lies from the training data. The names of its fields are in model files."""
+
     whitener: Matrix
     centres: Matrix
     """One for each specimen, whitened."""
     reach: PositiveFloat
-    """The greatest familiar distance: a mean square per feature, about 1 in the training data."""
+    """The distance above which a segment is novel. Training data lies at about 1."""
     levels_db: tuple[float, float]
 
     @classmethod
     def fit(cls, examples: Sequence[Example]) -> "NoveltyDetector":
-        """The reach is set by how far training records lie from a yardstick made without them."""
+        """Set `reach` from the distances of held-out training records, by cross-validation."""
         points, owners = stacked(examples)
         groups, fold_numbers = specimens(examples)[owners], folds(examples)
         distances = []
@@ -49,7 +55,7 @@ class NoveltyDetector(Stored):
         return self.levels_db[0] - LEVEL_MARGIN_DB <= segment.level_db <= self.levels_db[1] + LEVEL_MARGIN_DB
 
     def distance(self, segment: Segment, specimens: Sequence[int] | slice = slice(None)) -> float:
-        """To the nearest of all specimens, or of those with the given numbers."""
+        """The distance to the nearest of all specimens, or of those with the given numbers."""
         return _distance(segment, self.whitener, self.centres[specimens])
 
     def typical_observations(self) -> Doubles:
@@ -58,7 +64,10 @@ class NoveltyDetector(Stored):
         return typical
 
     def is_known(self, distance: float, observations: int) -> bool:
-        """The median of few observations scatters more, so a short piece gets more room."""
+        """Whether a distance is within `reach`.
+
+        A median of few observations varies more, so it gets a margin.
+        """
         return distance <= self.reach * (1 + 1 / observations)
 
 

@@ -1,4 +1,4 @@
-"""How observations scatter about the centre of their group: the yardstick for every distance."""
+"""The pooled within-group covariance of observations, by which all distances are normalised."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ class Scatter:
 
     @property
     def whitener(self) -> Doubles:
-        """`points @ whitener` scatters by 1 in every direction."""
+        """The matrix for which `points @ whitener` has the identity as its within-group covariance."""
         whitener: Doubles = np.linalg.inv(np.linalg.cholesky(self.covariance)).T
         return whitener
 
@@ -54,12 +54,15 @@ def stacked(examples: Sequence[Example]) -> tuple[Doubles, Indices]:
 
 
 def specimens(examples: Sequence[Example]) -> Indices:
-    """Number the examples by bearing and condition: each such group has one sound."""
+    """The number of each example's specimen, which is one bearing in one condition."""
     return numbered((example.bearing, example.condition) for example in examples)
 
 
 def folds(examples: Sequence[Example]) -> Indices:
-    """Deal each specimen's records into folds, or its pieces if it has one record. -1 is never held out."""
+    """The cross-validation fold of each example, or -1 for one that is never held out.
+
+    Each specimen is split by record, or by segment if it has only one record.
+    """
     groups, fold_numbers = specimens(examples), np.full(len(examples), -1)
     for group in np.unique(groups):
         members = np.flatnonzero(groups == group)

@@ -1,4 +1,7 @@
-"""A signal as a classifier sees it: pieces of about a second, each one sequence of observations."""
+"""Cuts a signal into segments of about a second, and turns each into a sequence of observations.
+
+Each observation is the features of one short frame of the segment.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -16,12 +19,13 @@ from daqd.signals import Doubles, Floats
 
 SEGMENT_S = 1.0
 FRAME_S = 0.2
+"""The frame of the hierarchical HMM, which its paper and `dsp.multidomain` call a segment."""
 SAMPLE = 1000
 """Samples, at the model's rate, that the CHMM bank needs: two frames."""
 BAND = 0.8
-"""The defaults hear this share of the band. Above it, recorders' anti-alias filters differ."""
+"""The default presets use only this lower share of the band, since anti-alias filters differ above it."""
 _SLOWEST = 0.97
-"""Share of the model's rate that still passes for it, as 20,000 Hz does for 20,480."""
+"""The lowest accepted sample rate, as a share of the model's. So 20,000 Hz is accepted for 20,480 Hz."""
 _SIGNED = ("T1", "T3", "T12", "T13", "F3", "F11", *multidomain.NAMES[-multidomain.DOMAINS["M"] :])
 _POSITIVE = np.array([name not in _SIGNED for name in multidomain.NAMES])
 
@@ -41,13 +45,13 @@ class Segment:
     level_db: float
     """RMS re 1 g."""
     harmonic_scores: Doubles | None
-    """None for the papers' presets, and when the piece is too short to show one."""
+    """None for the papers' presets, and when the segment is too short to resolve harmonics."""
     rpm: float | None
 
 
 @dataclass(frozen=True)
 class Example:
-    """A piece whose condition is known."""
+    """A segment whose condition is known."""
 
     segment: Segment
     condition: Condition
@@ -56,14 +60,14 @@ class Example:
 
 
 def shortest_s(recipe: Recipe, model_rate_hz: float) -> float:
-    """The least signal that makes a sequence."""
+    """The shortest signal, in seconds, that gives a sequence of observations."""
     if recipe.method == "chmm":
         return SAMPLE / model_rate_hz
     return max(FRAME_S, 2 * multidomain.MIN_SEGMENT / model_rate_hz)
 
 
 def cut(signal: Floats, length: int, most: int) -> list[Floats]:
-    """Pieces that share no sample, spread evenly from end to end. A shorter signal is one piece."""
+    """Up to `most` segments that do not overlap, spread evenly. A shorter signal gives one segment."""
     count = min(max(len(signal) // length, 1), most)
     spare = max(len(signal) - length, 0)
     return [signal[k * spare // max(count - 1, 1) :][:length] for k in range(count)]
@@ -72,7 +76,7 @@ def cut(signal: Floats, length: int, most: int) -> list[Floats]:
 def observe(
     recipe: Recipe, model_rate_hz: float, signal: Floats, rate_hz: float, rpm: float | None
 ) -> Segment | None:
-    """None for a signal that is constant or not finite."""
+    """The observations of one segment. None for a signal that is constant or not finite."""
     if rpm is not None and not 0 < rpm < 1e7:
         raise InputError(f"the speed must be a positive number of rpm, not {rpm!r}")
     if rate_hz < _SLOWEST * model_rate_hz:
@@ -103,7 +107,11 @@ def observe(
 
 
 def _singular(recipe: Recipe, samples: Doubles, frame_length: int, rate_hz: float) -> Doubles:
-    """Sorted singular values do not say where in the band the power lies; two tilts of the spectrum do."""
+    """The singular features of each frame.
+
+    Sorted singular values do not show at which frequencies the power lies. So the default preset adds those
+    of the first difference, a high-pass, and of the sum of neighbours, a low-pass.
+    """
     if recipe.paper:
         return singular_features(samples.astype(np.float32), frame_length // 2, WINDOWS["paper"])
     before = np.concatenate([samples[:1], samples[:-1]])

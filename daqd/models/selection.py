@@ -14,7 +14,7 @@ from daqd.models.scatter import Scatter
 from daqd.signals import Doubles
 
 _MAX_HELD_OUT = 120
-"""Observations judged in each fold."""
+"""The most observations that are evaluated in each fold."""
 _NOTICEABLE = 1e-3
 """A smaller subset is preferred unless it costs this much log-loss."""
 
@@ -54,7 +54,10 @@ class _Fold:
 
 
 class Selector:
-    """Each group has one centre, one label and members outside every fold. Fold -1 is never held out."""
+    """Sequential forward and backward selection of features.
+
+    Each group must have one label, and some points outside every fold. Points of fold -1 are never held out.
+    """
 
     def __init__(self, points: Doubles, groups: Indices, labels: Indices, folds: Indices) -> None:
         self._columns = list(range(points.shape[1]))
@@ -76,7 +79,7 @@ class Selector:
         return accuracies
 
     def select(self, search: Search) -> list[int]:
-        """The smallest subset met on the way that is as good as the best."""
+        """The smallest subset visited whose log-loss is within `_NOTICEABLE` of the best."""
         if search == "none" or len(self._columns) == 1:
             return self._columns
         met = (self._forward() if search != "backward" else []) + (

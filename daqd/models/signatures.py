@@ -1,7 +1,7 @@
-"""The rate of impacts that marks each fault, learned from the training data.
+"""Each fault's signature: the rate of its impacts, learned from the training data.
 
-A spectrum's shape belongs to one bearing in one mounting. The rate at which a damaged part is struck
-belongs to the geometry, so it carries over to a bearing that the model has not seen.
+The shape of a spectrum depends on the individual bearing and its mounting. The rate of impacts depends only
+on the geometry and the speed, so it also holds for a bearing that the model has not seen.
 """
 
 from collections.abc import Sequence
@@ -16,11 +16,11 @@ from daqd.models.stored import Stored
 from daqd.signals import Doubles
 
 LEAST_HEIGHT = 6.0
-"""Times the floor. Noise stays below 3, and sound parts of a damaged bearing show lines up to about 5."""
+"""In multiples of the noise floor. Noise stays below 3, and a damaged bearing's intact parts reach 5."""
 TOLERANCE = 0.025
-"""Slip, and the error of a nominal speed."""
+"""The share by which a rate may differ, through slip and the error of a nominal speed."""
 _USUAL = 0.4
-"""A fault's bearings show its signature in at least this share of their pieces, on average."""
+"""A fault's bearings show its signature in at least this share of their segments, on average."""
 _CLEARANCE = 1.1
 
 
@@ -60,7 +60,7 @@ class Signatures(Stored):
         return cls(rpm=rpm, faults=faults)
 
     def detected(self, segment: Segment) -> list[str]:
-        """The faults whose rates are in the piece, unless another's lines are twice as high."""
+        """The faults whose rates show in the segment, with lines over half as high as the strongest."""
         if segment.harmonic_scores is None:
             return []
         heights = _widened(_at_speed(segment.harmonic_scores, segment.rpm, self.rpm))
@@ -70,10 +70,10 @@ class Signatures(Stored):
 
 
 def _signature(bearings: list[Doubles], others: Doubles) -> Signature | None:
-    """`bearings` holds the scores (pieces, rates) of each, and `others` how high other labels reach."""
+    """`bearings` holds the scores (segments, rates) of each, and `others` how high other labels reach."""
     needed = np.maximum(LEAST_HEIGHT, _CLEARANCE * others)
     shares = np.mean([(_widened(scores) > needed).mean(axis=0) for scores in bearings], axis=0)
-    # By the mean of logarithms, a rate that all bearings share scores one that is loud in one of them.
+    # The mean of logarithms prefers a rate that all bearings show to one that is strong in only one.
     merit = np.mean([np.log(np.maximum(scores, 1)).mean(axis=0) for scores in bearings], axis=0)
     best = int(np.where(shares >= _USUAL, merit, -np.inf).argmax())
     if shares[best] < _USUAL:

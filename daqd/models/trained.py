@@ -20,10 +20,10 @@ from daqd.models.stored import Stored
 
 UNCLEAR = Condition("unclear")
 MAX_SEGMENTS = 5
-"""A longer signal is judged on this many, spread over its length."""
+"""A longer signal is judged on this many segments, spread over its length."""
 _CLEARLY_FURTHER = 1.5
 _SAME_RIG = 4.0
-"""Other bearings in the same mounting lie within about this many times the reach."""
+"""Other bearings on the same rig lie within about this many times `NoveltyDetector.reach`."""
 
 
 class Source(Stored):
@@ -49,6 +49,7 @@ class Model(Stored):
     sources: tuple[Source, ...]
     recogniser: Bank | Hierarchy = Field(discriminator="kind")
     familiarity: NoveltyDetector
+    """The novelty detector, under the name that it has in model files."""
     signatures: Signatures
 
     @classmethod
@@ -98,16 +99,18 @@ class Model(Stored):
         return Verdict(fault, severity, votes / len(answers))
 
     def judge(self, segment: Segment) -> Condition:
-        """The recogniser's word holds near its training data. Further out, the rate of impacts leads.
+        """Classify one segment.
 
-        There, a fault that has a rate of its own is named only if that rate shows, or if the training
-        bearings with other faults are all clearly further away.
+        Close to the training data, the recogniser decides. Further away the signatures are checked too. A
+        fault that has a signature is then named only if that is detected, or if all training bearings with
+        other faults are clearly further away.
         """
         if not self.familiarity.has_plausible_level(segment):
             return UNCLEAR
         named = self.recogniser.name(segment.observations)
         distance = self.familiarity.distance(segment)
-        # A rate in Hz means nothing on another machine, so far out both speeds must be known.
+        # Far from the training data this may be another machine, so rates compare only if both speeds are
+        # known.
         comparable = (segment.rpm and self.signatures.rpm) or distance <= _SAME_RIG * self.familiarity.reach
         checks_signatures = distance > CLOSE and comparable and segment.harmonic_scores is not None
         detected = self.signatures.detected(segment) if checks_signatures else []

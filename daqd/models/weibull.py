@@ -23,7 +23,7 @@ CONFIDENCE = 0.9
 LEAST_FAILURES = 3
 """With two, the bounds of L10 usually span more than four powers of ten."""
 STEEPEST_SLOPE = 1000.0
-"""Beyond it the lives are equal to within about 0.1%, and so are no sample of a scatter."""
+"""A steeper slope means lives that are equal to within about 0.1%, which is too little scatter to fit."""
 MOST_LIVES = 100_000
 _TAILS = ((1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2)
 _SLOPES = 241

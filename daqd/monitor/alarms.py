@@ -1,4 +1,8 @@
-"""An alarm's life: detectors that hold raise it, new evidence renews it, and it ends with its evidence."""
+"""Raises, renews and withdraws each channel's alarm.
+
+A detector's score is 1 at its threshold. The detector "holds" once the score has stayed at 1 or more for its
+persistence time.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -15,16 +19,17 @@ from daqd.monitor.windows import NO_TIME, Elapsed, Window
 from daqd.payloads import STAGE_CODES, Stage
 
 START_SCORE = 0.6
-"""A step may begin within a snapshot, so the one that first passes this score counts as its beginning."""
+"""A snapshot that first passes this score counts as a step's first, since the step may begin within it."""
 CALM = Window(1200, 20)
 """How long its evidence must have been gone before a warning or a failure is withdrawn."""
 CALM_SCORE = 0.5
+"""Evidence counts as gone while its score is below this."""
 ONE_WARNING = Window(1800, 20)
 """Evidence that comes within this time of a warning is part of it, and raises no other."""
 HEALTH_DEGRADED = 70.0
 HEALTH_FAILURE = 30.0
 FULL_EVIDENCE_DB = 40.0
-"""A rise of a band or of envelope lines by this much takes `health` as low as a degraded bearing's goes."""
+"""A rise of a band or of envelope lines by this much lowers a degraded bearing's `health` to 30."""
 
 
 @dataclass(slots=True)
@@ -38,7 +43,7 @@ class Streak:
 
     @property
     def sustained(self) -> float:
-        """The score that a single knock cannot lift."""
+        """The lowest of the last three scores, so that a single knock has no effect."""
         return min(self.scores)
 
 
@@ -95,7 +100,7 @@ class Alarm:
     evidence: list[str] = field(default_factory=list)
     """The detectors that have held during it."""
     reported: list[str] = field(default_factory=list)
-    """Those whose holding would be no news. One that looks for steps leaves when its step is past."""
+    """Detectors that have been reported, and so raise no new event. A step detector leaves after its step."""
 
     @property
     def warned(self) -> bool:
@@ -139,7 +144,7 @@ class Alarm:
         return all(score < (CALM_SCORE if name in self.evidence else 1) for name, score in scores.items())
 
     def shown(self, learning: bool) -> Stage:
-        """The stage of a judged snapshot, which also counts towards the worst."""
+        """The stage to publish for a judged snapshot. This also updates `worst`."""
         stage: Stage = "learning" if learning and not self.warned else self.stage
         if STAGE_CODES[stage] > STAGE_CODES[self.worst]:
             self.worst = stage

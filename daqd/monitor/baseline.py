@@ -1,4 +1,8 @@
-"""What a healthy bearing is like at one sensor and one operating point."""
+"""The baseline: the levels and the CHMM of a healthy bearing, at one sensor and one operating point.
+
+The CHMM and its performance index follow "Singular spectrum analysis and continuous hidden Markov model for
+rolling element bearing fault diagnosis", called "the paper" below.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +21,7 @@ TRAINING_FRAMES = 20
 """Frames of each snapshot that the CHMM is trained on: the paper's 20,480 samples."""
 SIGMAS = 3.0
 LEVEL_SHARE = 1 / 3
-"""The baseline's levels are those of its last part, since a bearing changes while it runs in."""
+"""The levels come from this last share of the baseline's snapshots, since a bearing changes in run-in."""
 LEAST_LEVEL_SAMPLES = 10
 
 
@@ -57,7 +61,7 @@ class HealthModel:
         return CHMM.from_dict(self.parameters)
 
     def performance_index(self, frames: Floats) -> float:
-        """log P(O | model) / T."""
+        """The log-likelihood per frame: log P(O | model) / T."""
         return self.chmm.log_likelihood((frames - self.centre) / self.scale) / len(frames)
 
 
@@ -72,7 +76,7 @@ class Baseline:
     """The envelope lines as they stood when this was stored."""
     complete: bool = False
     load_db: float = 0.0
-    """The changes of load or gain that have been accepted, summed. It is taken off every level."""
+    """The sum of the accepted changes of load or gain. It is subtracted from every level."""
     first_level_sample: int = 0
     """Samples before this one were taken before a change that has been accepted as normal."""
     lacks_bands: bool = False

@@ -1,4 +1,4 @@
-"""Which of the run's channels a measured one is. A baseline belongs to one channel and what it measures."""
+"""Matches measured channels to the run's known ones, through renaming and changes of setup."""
 
 from collections.abc import Sequence
 

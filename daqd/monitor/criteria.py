@@ -10,7 +10,11 @@ from daqd.payloads import STAGE_CODES, Result
 
 
 class Criteria:
-    """None is met while the machine stands, so a trip can be released. It returns if its cause remains."""
+    """Checks the stop criteria after each snapshot.
+
+    No criterion is met while the machine stands still, so that a trip can be released. The rig trips again if
+    the cause remains.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -33,7 +37,7 @@ class Criteria:
                 name, f"{name} is at the stage {result.stage}, and trip.on_stage is {stage}", "on_stage"
             )
         limits = self._settings.limits_of(name)
-        # The level of a signal that clips is too low, so it still proves that a limit is passed.
+        # Clipping lowers the measured level, so a clipped signal over a limit is certainly over it.
         heard = result.sensor in ("ok", "clipping") and result.machine != "stopped"
         comparable = heard and result.machine in ("steady", "unknown")
         factor = (result.rms_g or 0) / baseline_g if comparable and baseline_g else 0

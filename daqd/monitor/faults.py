@@ -24,9 +24,9 @@ def name_fault(diagnosis: Diagnosis | None, verdict: Verdict | None, warned: boo
         if verdict is None:
             return None
         return Fault(verdict.fault, verdict.severity, "From the trained model alone.", None, model_fault)
-    # Lines that have raised no warning are no more than a suspicion.
+    # Without a warning, envelope lines name a part only if the model agrees.
     suspicion = not warned and diagnosis.fault not in ("none", model_fault)
-    # Nor does their absence clear a bearing that has warned.
+    # With a warning, a lack of envelope lines does not mean that the bearing is healthy.
     unexplained = warned and diagnosis.fault == "none"
     fault = "unclear" if suspicion or unexplained else diagnosis.fault
     return Fault(*combine(fault, diagnosis.sentence, verdict), diagnosis.fault, model_fault)

@@ -11,7 +11,7 @@ from daqd.monitor.windows import NO_TIME, Elapsed, Window
 from daqd.payloads import Reading
 
 TOLERANCE = 0.05
-"""Share of the largest load by which the load may wander, unless `machine.load_tolerance` is set."""
+"""The share of the largest load by which the load may vary, unless `machine.load_tolerance` is set."""
 NEW_LOAD = Window(30, 3)
 """How long a load that is not listed must hold to get operating points of its own."""
 SETTLING_LIMIT = Window(600, 5)
@@ -62,5 +62,5 @@ class LoadState:
 
 
 def _rounded(value: float, tolerance: float) -> float:
-    """To a power of ten that is well within the tolerance."""
+    """Round to a power of ten that is at most half the tolerance."""
     return round(value, -math.floor(math.log10(tolerance / 2))) + 0.0 if tolerance else value

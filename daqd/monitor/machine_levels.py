@@ -1,4 +1,4 @@
-"""How loud a running machine usually is, which tells a stop, a dead sensor and a change of speed apart."""
+"""The usual vibration levels of the running machine, by which stops and dead sensors are recognised."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,9 +7,9 @@ from statistics import median
 from daqd.monitor.measurement import Features
 
 FIRST_SNAPSHOTS = 3
-"""The usual level starts as the lowest of this many, so that one loud start does not make the rest a stop."""
+"""The usual level starts as the lowest of this many snapshots, so a loud start does not set it too high."""
 FALL_DB, RISE_DB = 0.1, 0.01
-"""The most that the usual level moves in a snapshot. It hardly rises, so that damage does not lift it."""
+"""The most that the usual level falls and rises in one snapshot. The rise is small, to ignore damage."""
 JUMP_DB = 1.0
 """A change in level of this size, on every channel at once, may be a change of speed."""
 LATEST_SNAPSHOTS = 7
@@ -23,12 +23,15 @@ class PointLevels:
     located: int = 0
     """Snapshots in which the shaft's harmonics confirmed the speed."""
     turned: bool = False
-    """Harmonics have shown that cannot have been mains hum."""
+    """The shaft has been seen turning, at a speed that mains hum cannot explain."""
     usual_db: dict[str, float] = field(default_factory=dict)
 
     @property
     def located_share(self) -> float:
-        """By Laplace's rule of succession; 0 once it is clear that this machine never shows its speed."""
+        """The probability that a snapshot shows the shaft's harmonics, by Laplace's rule of succession.
+
+        It is 0 if none has shown them after `FIRST_SNAPSHOTS`.
+        """
         if self.located or self.snapshots < FIRST_SNAPSHOTS:
             return (self.located + 1) / (self.snapshots + 2)
         return 0.0
@@ -60,7 +63,7 @@ class LatestLevels:
             self.levels_db[key] = [*self.levels_db.get(key, [])[1 - LATEST_SNAPSHOTS :], features.running_db]
 
     def jump_db(self, channels: Mapping[str, Features]) -> float:
-        """The mean change in level since then; 0 unless it is large and every channel shares in it."""
+        """The mean change from the latest levels, or 0 unless it is large and shows on every channel."""
         known = self.levels_db
         jumps = [each.running_db - median(known[key]) for key, each in channels.items() if key in known]
         mean = sum(jumps) / len(jumps) if jumps else 0.0

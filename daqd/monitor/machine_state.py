@@ -1,7 +1,8 @@
-"""Whether the machine is stopped, starting, coasting or steady, and at which operating point.
+"""Decides whether the machine is stopped, starting, coasting or steady, and at which operating point.
 
-A tachometer decides while it gives pulses. Otherwise the vibration does. Then a rise in level suspends
-scoring only briefly, and only if a faster speed explains it: a failure must never pass for a change of state.
+A tachometer decides while it gives pulses. Otherwise the vibration does. A rise in vibration then suspends
+scoring only briefly, and only if a higher speed explains it, so that a failure is never mistaken for a change
+of speed.
 """
 
 import math
@@ -25,27 +26,30 @@ from daqd.monitor.windows import NO_TIME, Elapsed, Window
 from daqd.payloads import Machine, Reading
 
 STOPPED_DB = 15.0
-"""Every channel this far under its usual level is a stop; one channel alone is a dead sensor."""
+"""A fall this far below the usual level is a stop if it is on every channel, and else a dead sensor."""
 TRANSIENT_DB = 6.0
 """A change in level of this size within a snapshot, or a fall of it between two, is a run-up or run-down."""
 IDLE_DB = 12.0
-"""A level up to this far above `machine.stopped_g` may turn out to have been a standing machine's."""
+"""A level up to this far above `machine.stopped_g` may later prove to be that of a standing machine."""
 START_WITHOUT_SHAFT_DB = 20.0
-"""The rise from under `machine.stopped_g` that is a start even though no shaft shows."""
+"""A rise of this size from below `machine.stopped_g` is a start, even without the shaft's harmonics."""
 LEAST_EXPONENT, MOST_EXPONENT = 0.5, 3.0
-"""Vibration goes with a power of the speed between these."""
+"""The level of vibration is taken to grow with the speed to a power between these two."""
 SETTLING = Window(30, 3)
 """How long a lower level must last to be steady."""
 NEW_SPEED = Window(300, 3)
 """How long a speed that is not listed must hold to become an operating point, rather than part of a ramp."""
 NEW_MEASURED_SPEED = Window(30, 3)
-"""The same for a tachometer's speed, which cannot be a damaged part's."""
+"""The same for a speed from a tachometer. It is shorter, since a defect's harmonics cannot imitate it."""
 SPEED_WAIT = Window(120, 12)
 """How long to wait for the shaft to show again after the speed seems to have changed."""
 WARM_UP = Window(1800, 10)
 """How long a machine takes to warm up after a stop or a change of speed, and to cool while it stands."""
 USUALLY, ALWAYS = 0.5, 0.9
-"""Shares of the snapshots in which the shaft shows. The more often it does, the more its absence means."""
+"""If at least this share of snapshots has shown the shaft's harmonics, their absence suggests another speed.
+
+The first applies after a jump in level, and the second without one.
+"""
 SAME_SPEED = 0.01
 HUM_TOLERANCE = 0.02
 MOST_POINTS = 64
@@ -59,7 +63,7 @@ class Running(NamedTuple):
     """The operating point that it is at, or was last at."""
     rpm: float | None = None
     was_idle: bool = False
-    """What had passed for running turns out to have been a standing machine."""
+    """True if the earlier snapshots, which were taken for running, were of a standing machine."""
 
 
 class _Observation(NamedTuple):
@@ -68,7 +72,7 @@ class _Observation(NamedTuple):
     rpm: float | None
     """The shaft's speed, if it was measured."""
     point: int | None
-    """Where the signal puts the machine: the present point unless it shows another; None at a new speed."""
+    """The operating point that the signal shows: by default the present one, and None at a new speed."""
     located: bool
     measured: bool = False
     """`rpm` and `point` come from a tachometer."""
@@ -132,7 +136,7 @@ class MachineState:
         else:
             if SPEED_WAIT.has_passed(
                 self.unsettled
-            ):  # The new level is accepted, and raises no second doubt.
+            ):  # Accept the new level, so that it does not start another wait.
                 self.latest = LatestLevels()
             self.unsettled, self.new_rpm = NO_TIME, None
         if now.machine == "steady":
@@ -147,9 +151,10 @@ class MachineState:
     def dead_channels(
         self, channels: Mapping[str, Features], stopped_db: float, measured: bool = False
     ) -> list[str]:
-        """The channels of a running machine that hear only their own noise, as one with a cut cable does.
+        """The channels that carry only their own noise while the machine runs, as after a cable is cut.
 
-        They are told from the other channels. When the speed is `measured`, all of them may be dead.
+        They are found by comparison with the other channels. If a tachometer has `measured` the speed, all
+        channels may be dead.
         """
         rises_db = self._levels(self.point).rises_db(channels)
         fallen_db = (0 if measured else min(max(rises_db.values(), default=0), 0)) - STOPPED_DB
@@ -177,7 +182,11 @@ class MachineState:
     def _observe(
         self, channels: Mapping[str, Features], speed: Speed, points: OperatingPoints
     ) -> _Observation:
-        """Goes by clear harmonics near a listed speed, then faint ones, then clear ones elsewhere."""
+        """Find the speed and the operating point in the vibration.
+
+        The evidence, in order of preference, is clear harmonics near a listed speed, faint harmonics near
+        one, and clear harmonics elsewhere.
+        """
         jump_db, here = self.latest.jump_db(channels), points[self.point]
         if speed.shaft_rpm is None and (faint_rpm := likeliest_rpm(speed, LIKELY_SCORE)):
             point = points.listed[faint_rpm]
@@ -192,7 +201,7 @@ class MachineState:
         return _Observation(channels, jump_db, None, self.point, False)
 
     def _expects_harmonics(self, jump_db: float) -> bool:
-        """Whether the absence of the present speed's harmonics means anything."""
+        """Whether this operating point shows its harmonics so often that their absence is evidence."""
         levels = self._levels(self.point)
         return levels.located > 0 and levels.located_share >= (USUALLY if jump_db else ALWAYS)
 
@@ -204,7 +213,11 @@ class MachineState:
         jump_db: float,
         points: OperatingPoints,
     ) -> bool:
-        """Harmonics at a speed that is not listed may be a damaged part's, so the level must fit too."""
+        """Whether the machine may have changed to `rpm`.
+
+        Harmonics at a speed that is not listed may come from a damaged part, so the change in level must fit
+        the change in speed too.
+        """
         here = points[self.point]
         if (
             here.rpm is None
@@ -222,7 +235,7 @@ class MachineState:
     def _next(
         self, seen: _Observation, period_s: float, points: OperatingPoints, stopped_db: float
     ) -> Running:
-        """The transitions, in order of precedence."""
+        """The next state without a tachometer. The first rule that applies decides."""
         here = self.point
         if self._is_stopped(seen, points, stopped_db):
             return Running("stopped", here)
@@ -245,7 +258,7 @@ class MachineState:
     def _next_measured(
         self, seen: _Observation, tacho: Reading, period_s: float, points: OperatingPoints, stopped_db: float
     ) -> Running:
-        """The transitions while a tachometer gives pulses."""
+        """The next state while a tachometer gives pulses."""
         rpm, self.ever_located = seen.rpm or 0, self.ever_located or seen.located
         if self._was_idle(seen, stopped_db):
             return self._start_afresh(seen)
@@ -259,7 +272,7 @@ class MachineState:
         return self._at_new_speed(rpm, period_s, points, NEW_MEASURED_SPEED)
 
     def _has_stopped_without_pulses(self, seen: _Observation) -> bool:
-        """With no pulses, a clear fall below every point's usual level is a stop, even in a noisy hall."""
+        """With no pulses, a fall of `TRANSIENT_DB` below every point's usual level counts as a stop."""
         rises_db = [db for levels in self.levels.values() for db in levels.rises_db(seen.channels).values()]
         return not _is_turning(seen.rpm) and max(rises_db, default=0) < -TRANSIENT_DB
 
@@ -271,14 +284,19 @@ class MachineState:
         channels = seen.channels.values()
         rise_db = self._rise_db(seen, points)
         quiet = all(each.running_db < stopped_db and (each.knocked or not each.resonant) for each in channels)
-        # A few knocks can pass for a shaft's harmonics, and so can noise now and then.
+        # Knocks, and sometimes noise, can look like a shaft's harmonics, so those alone do not rule out a
+        # stop.
         silent = quiet and rise_db is not None and rise_db < -STOPPED_DB
         if _is_turning(seen.rpm) and not (silent or any(each.knocked for each in channels)):
             return False
         return quiet if rise_db is None else rise_db < -(TRANSIENT_DB if quiet else STOPPED_DB)
 
     def _rise_db(self, seen: _Observation, points: OperatingPoints) -> float | None:
-        """The largest rise over the usual level or, at a new point, over the least that others suggest."""
+        """The largest rise of any channel over its usual level, or None if no usual level is known.
+
+        At a new operating point, the usual level is the lowest that the other points' levels and speeds
+        allow.
+        """
         if seen.point is not None and (rises_db := self._levels(seen.point).rises_db(seen.channels)):
             return max(rises_db.values())
         rpm, elsewhere_db = None if seen.point is None else points[seen.point].rpm, []
@@ -289,7 +307,11 @@ class MachineState:
         return max(elsewhere_db, default=None)
 
     def _was_idle(self, seen: _Observation, stopped_db: float) -> bool:
-        """What has been learned so far was faint and never turned, and now every channel has leapt."""
+        """Whether the machine was standing until now.
+
+        That is so if the level was low, the shaft was never seen turning, and every channel has now risen
+        suddenly.
+        """
         levels = self._levels(self.point)
         if levels.turned:
             return False
@@ -322,7 +344,7 @@ class MachineState:
         settling = not SETTLING.has_passed(self.unsettled)
         if settling and abs(slope_db) > TRANSIENT_DB and (rise_db is None or rise_db < 0):
             return slope_db
-        # A failing bearing's level heaves, and a dip from far above the usual level is no coasting.
+        # A failing bearing's level fluctuates, so a dip that stays far above the usual level is not coasting.
         if seen.located or (seen.jump_db < 0 and rise_db is not None and rise_db > TRANSIENT_DB):
             return 0.0
         if settling and seen.jump_db < -TRANSIENT_DB:
@@ -332,7 +354,7 @@ class MachineState:
         return seen.jump_db or JUMP_DB
 
     def _is_speed_in_doubt(self, jump_db: float, points: OperatingPoints) -> bool:
-        """With no harmonics to go by: whether the machine may be at another speed than before."""
+        """Whether the speed may have changed, in a snapshot that shows no harmonics."""
         here_rpm = points[self.point].rpm
         if here_rpm is None:
             return False
@@ -351,6 +373,6 @@ def _speed_explains(speed_db: float, rise_db: float) -> bool:
 
 
 def _is_turning(rpm: float | None) -> bool:
-    """A shaft's harmonics prove that it turns, unless they could be mains hum."""
+    """Whether a speed was found that mains hum cannot explain."""
     hums_hz = (mains / order for mains in MAINS_HZ for order in (1, 2, 3))
     return rpm is not None and all(abs(rpm / 60 / hz - 1) > HUM_TOLERANCE for hz in hums_hz)

@@ -79,7 +79,7 @@ class Features:
 
     @property
     def knocked(self) -> bool:
-        """So impulsive that whatever rings or repeats may be knocks on a standing machine."""
+        """Whether the signal is so impulsive that its resonances and harmonics may come from knocks alone."""
         return (self.published["kurtosis"] or 0) >= KNOCKED_KURTOSIS
 
 
@@ -108,9 +108,10 @@ class Speed:
     shaft_rpm: float | None
     """The speed of a clear family of harmonics near a listed speed."""
     harmonic_scores: list[float]
-    """Without one, for each listed speed: minus the log p-value of faint harmonics near it."""
+    """If `shaft_rpm` is None: for each listed speed, minus the log p-value of faint harmonics near it."""
     other_rpm: float | None
-    """Without either, the speed of a family anywhere else. It may be the shaft's, or a damaged part's."""
+    """If neither shows a speed: that of a harmonic family elsewhere, from the shaft or from a damaged part.
+    """
 
 
 class Loads(NamedTuple):

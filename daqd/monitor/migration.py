@@ -82,6 +82,8 @@ def upgrade(
 
 
 class _Conversion:
+    """Builds the entries of format 2 in `entries`. Keys in quotes, such as "standings", are format 1's."""
+
     def __init__(self, old: dict[str, Any], settings: Mapping[str, Any], recorded: Recorded | None) -> None:
         self._old, self._settings, self._recorded = old, settings, recorded
         self._old_run = old.get(RUN_KEY, {"setups": [], "setup": 0, "standings": {}, "doubtful": True})
@@ -97,7 +99,7 @@ class _Conversion:
         for number, (name, old_alarm) in enumerate(self._old_run["standings"].items()):
             channel = Channel(number, name, [])
             self._run.channels.append(channel)
-            # The setup in force comes last, and so wins where two are the same for this channel.
+            # The current setup is converted last, so it overwrites any other that is equal for this channel.
             for index in sorted(range(len(setups)), key=lambda index: index == current):
                 self._convert_setup(channel, index, old_alarm["stage"] != "normal")
             channel.alarm = Alarm(old_alarm["stage"], old_alarm["worst"], old_alarm["onset_seq"])

@@ -1,4 +1,4 @@
-"""Which changes of the machine, a sensor or a named part are worth an event, so that each is said once."""
+"""Raises events for changes of the machine, a sensor or a named part, once for each change."""
 
 from collections.abc import Iterable
 
@@ -44,7 +44,7 @@ def note_machine(
 
 
 def _is_news(state: ChannelState | ProcessState, sensor: str, period_s: float) -> bool:
-    """A fault is announced at once, and its end only after some good snapshots, lest it flicker."""
+    """Whether a sensor's state needs an event: a fault at once, and its end after several good snapshots."""
     state.mended = state.mended.plus(period_s) if sensor == "ok" != state.sensor else NO_TIME
     return sensor != state.sensor and (sensor != "ok" or PERSISTENCE.has_passed(state.mended))
 
@@ -63,7 +63,7 @@ def note_sensor(
     if not _is_news(state, sensor, measurement.period_s):
         return
     state.sensor = sensor
-    # The stub that a gap leaves needs no warning beside the gap's own.
+    # A snapshot that a gap cut short needs no warning, since the gap has its own.
     harmless = sensor in ("ok", "settling") or (sensor == "missing" and measurement.samples > 0)
     level: Level = "info" if harmless else "alarm" if sensor == "clipping" and warned else "warning"
     log.add("sensor", {"explanation": EXPLANATIONS[sensor]}, channel=channel, level=level)
@@ -104,7 +104,7 @@ def note_unscored(
 def note_fault(
     log: EventLog, channel: str, state: ChannelState, fault: str, evidence: str, level: Level, period_s: float
 ) -> None:
-    """Announce a part once it has been named for some snapshots running."""
+    """Announce a part once it has been named in several consecutive snapshots."""
     before = state.named if fault == state.fault else NO_TIME
     state.fault, state.named = fault, before.plus(period_s)
     confirmed_now = PERSISTENCE.has_passed(state.named) and not PERSISTENCE.has_passed(before)

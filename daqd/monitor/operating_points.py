@@ -14,7 +14,7 @@ POINT_TOLERANCE = 0.03
 """How far the speed may wander within an operating point, once it has been measured."""
 SPEEDS_KEPT = 9
 LIKELY_SCORE, CERTAIN_SCORE = 8.0, 16.0
-"""Scores of faint harmonics. Noise reaches the first in one snapshot of thousands, and never the second."""
+"""Thresholds for faint harmonics. Noise passes the first once in thousands of snapshots, the second never."""
 
 
 class Load(NamedTuple):

@@ -27,7 +27,10 @@ def follow_load(measurement: Measurement, progress: Progress, state: RunState, l
 def points_in_force(
     before: OperatingPoints | None, measurement: Measurement, progress: Progress, state: RunState
 ) -> OperatingPoints:
-    """When they are not those of `before`, the machine is moved to the one at the same speed."""
+    """The operating points of the present condition and load.
+
+    If they differ from `before`, the machine is moved to the new point that has its present speed.
+    """
     listed_rpm, machine, load = measurement.speed.listed_rpm, progress.machine, progress.load.load
     if before and (before.listed_rpm, before.load) == (listed_rpm, load):
         return before
@@ -51,9 +54,10 @@ def unlisted_in(point: OperatingPoint, measurement: Measurement) -> str | None:
 def is_programme_step(
     point: OperatingPoint, measurement: Measurement, progress: Progress, state: RunState
 ) -> bool:
-    """Whether a listed point is one that a measured programme is meant to reach late.
+    """Whether this point is a later step of a programme of measured speeds or loads.
 
-    It is not if the machine has run without a known load, since it may have been at this point all along.
+    Its baseline is then expected to begin late. It is not such a step if the machine has run without a known
+    load, since it may have been at this point all along.
     """
     if point.load is None:
         return first_of(measurement.readings, "tacho") is not None
@@ -69,14 +73,17 @@ def judge_readings(
     for name, measured in measurement.readings.items():
         state = progress.process.setdefault(name, ProcessState())
         reading = _tacho(measured, machine, state) if measured.kind == "tacho" else measured
-        if measurement.samples:  # Otherwise the accelerometers tell of the outage.
+        if measurement.samples:  # Without samples, the accelerometers' events already report the outage.
             notices.note_process_sensor(log, name, state, reading.sensor, measurement.period_s)
         readings[name] = reading
     return readings
 
 
 def _tacho(reading: Reading, machine: Machine, state: ProcessState) -> Reading:
-    """Only a running machine shows a tachometer to be dead, and only pulses show it to be mended."""
+    """Correct a tachometer's state by the machine's.
+
+    A tachometer without pulses is `flat` only if the machine is running, and stays so until pulses return.
+    """
     if reading.sensor == "erratic" and machine == "stopped":  # The noise of a recording's idle input.
         reading = reading.model_copy(update={"sensor": "ok"} | dict.fromkeys(_NO_VALUES, 0.0))
     if reading.sensor == "ok" and not reading.value and (machine == "steady" or state.sensor == "flat"):

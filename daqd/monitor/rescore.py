@@ -11,7 +11,7 @@ from daqd.payloads import Event
 
 
 def apply_command(assessor: Assessor, command: Event) -> None:
-    """Carry out what an event records. Its `seq` is that of the first snapshot that it bears on."""
+    """Apply the engineer's command that an event records. Its `seq` is the first snapshot that it affects."""
     if command.code == "dismissed" and command.channel:
         assessor.dismiss(command.channel)
     elif command.code == "condition" and command.text:
@@ -19,7 +19,7 @@ def apply_command(assessor: Assessor, command: Event) -> None:
 
 
 class Rescoring:
-    """It starts at the run's beginning or, in a run begun with format 1, where measurements begin."""
+    """Assesses a run again from its start or, if it began in format 1, from its first stored measurement."""
 
     def __init__(self, settings: Settings, run: RunKey, live_state: Mapping[str, bytes]) -> None:
         self._start = {

@@ -17,7 +17,7 @@ def scoring_values(settings: Settings, only_given: bool = False) -> Values:
 
 
 def with_values(settings: Settings, values: Mapping[str, Mapping[str, Any]]) -> Settings:
-    """The settings with the scoring values among these put in."""
+    """A copy of `settings` with the scoring values from `values`. Any other values there are ignored."""
     sections = {
         name: getattr(settings, name).model_copy(
             update={key: value for key, value in values.get(name, {}).items() if key in own}

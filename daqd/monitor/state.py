@@ -110,7 +110,10 @@ class Progress:
     process: dict[str, ProcessState] = field(default_factory=dict)
 
     def add_running(self, period_s: float, rpm: float | None) -> None:
-        """Any running before the first known speed is counted at that speed."""
+        """Count a snapshot's running time and revolutions.
+
+        Time before the first known speed counts at that speed.
+        """
         self.running_s += period_s
         if rpm:
             counted_s = self.running_s if self.revolutions is None else period_s

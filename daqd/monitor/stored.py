@@ -33,7 +33,7 @@ Array: TypeAlias = Annotated[Floats, PlainValidator(_decoded), PlainSerializer(_
 
 
 def _adapter(kind: Any) -> TypeAdapter[Any]:
-    """A dataclass takes no configuration from here, and an optional one does."""
+    """Pydantic refuses a `config` for a bare dataclass, but accepts one for `kind | None`."""
     return TypeAdapter(kind | None, config=ConfigDict(ser_json_inf_nan="constants"))
 
 
@@ -46,7 +46,11 @@ def dump(entry: Any) -> bytes:
 
 
 def load(kind: type[T], data: bytes | None) -> T | None:
-    """None for an absent entry. The journal's checksums withhold damaged ones, so an error here is a bug."""
+    """Decode an entry, or return None for None.
+
+    The journal never returns an entry that fails its checksum, so a validation error here is a bug and is not
+    caught.
+    """
     if data is None:
         return None
     stored = json.loads(data)

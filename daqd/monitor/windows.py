@@ -17,7 +17,7 @@ NO_TIME = Elapsed()
 
 
 class Window(NamedTuple):
-    """Seconds of running, and the least number of snapshots that a decision over that time needs."""
+    """A length of running time. It has passed once both its seconds and its snapshots have."""
 
     seconds: float
     snapshots: int

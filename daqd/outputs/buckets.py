@@ -11,7 +11,7 @@ from daqd.signals import Doubles, Floats
 
 BUCKETS = 1024
 CHUNK = 2048
-"""Snapshots read at a time, which bounds both memory and how long other threads wait."""
+"""How many snapshots are read at a time. This bounds memory, and how long other threads wait."""
 
 
 class Buckets:
@@ -52,9 +52,9 @@ class Extremes:
         self.points = _thinned(np.concatenate([self.points, new], axis=1), buckets)
 
     def along(self, buckets: Buckets, axis_seqs: Doubles) -> Doubles:
-        """The `seq`, time and value that stand at each point of `Trends.axis("seq")`; NaN where none does.
+        """The `seq`, time and value to plot at each point of `Trends.axis("seq")`, or NaN if there is none.
 
-        A bucket's first point takes the earlier of its extremes, and its second point the later.
+        A bucket has two points. The first shows the earlier of its extremes, and the second the later.
         """
         points = _thinned(self.points, buckets)
         wanted, own = buckets.of(axis_seqs), buckets.of(points[0])

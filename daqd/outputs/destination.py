@@ -1,4 +1,7 @@
-"""Files that the user asked for: whole or absent, and never in place of a file of another kind."""
+"""Writes the output files that a user names.
+
+A file is written completely or not at all, and never replaces a file of another kind.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -16,7 +19,7 @@ KNOWN_SUFFIXES = {
     *(".doc", ".docx", ".jpeg", ".jpg", ".md", ".ods", ".odt", ".pdf", ".png", ".pptx", ".svg", ".xls"),
     *(".xlsx", ".db", ".gz", ".py", ".sqlite", ".xml", ".xz", ".yaml", ".yml", ".zip"),
 }
-"""Each promises one format. Any other suffix, or none, promises nothing."""
+"""Suffixes that imply a format, and so are refused for any other. Other suffixes are always accepted."""
 
 
 class FileKind(NamedTuple):

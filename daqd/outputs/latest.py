@@ -1,4 +1,4 @@
-"""What stands for each channel now, in the status, on the page and in the retained topics."""
+"""Chooses the result that the status, the page and the retained topics show for each channel."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -12,7 +12,7 @@ _BEARING_KINDS = ("trip", "stage", "fault")
 
 
 def current_results(stored: Mapping[str, Result]) -> dict[str, Result]:
-    """Of each channel's newest result, those of the newest snapshot. The other channels were removed."""
+    """Keep the results of the newest snapshot. A channel with only older results has been removed."""
     newest = max((result.seq for result in stored.values()), default=0)
     return {name: result for name, result in stored.items() if result.seq == newest}
 
@@ -47,7 +47,7 @@ def missing_results(
 
 
 def recent_channels(state_dir: Path) -> set[str]:
-    """Those of the last two runs that have results. The broker may still retain a result of each."""
+    """The channels of the last two runs that have results. The broker may still retain a result of each."""
     runs = [run for run in list_runs(state_dir) if run.record.snapshots][-RUNS_SEARCHED:]
     return {name for run in runs for name in run.channels()}
 
@@ -58,9 +58,10 @@ def concerns_bearing(event: Event) -> bool:
 
 
 def worst_first(events: Iterable[Event]) -> list[Event]:
-    """The bearing's events before routine ones, and alarms before warnings.
+    """Sort events about the bearing before routine ones, and alarms before warnings.
 
-    Among equals the bearing's earliest leads, being nearest the damage, and so does the latest routine one.
+    Among equal events about the bearing the earliest comes first, since its sensor is nearest the damage.
+    Among equal routine events the latest comes first.
     """
 
     def rank(event: Event) -> tuple[bool, bool, int]:

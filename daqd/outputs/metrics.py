@@ -71,7 +71,10 @@ class _StatusCollector(Collector):
         yield values
 
     def _channel_metrics(self) -> Iterator[Metric]:
-        """While no samples arrive, the last result must not pass for the present state."""
+        """The metrics of each channel.
+
+        Levels are left out while no samples arrive, since they would be stale.
+        """
         results = {result.channel: result for result in self.results}
         present = {} if self.status.no_data_since else results
         stages = {name: present[name].stage_code if present else STAGE_CODES["unknown"] for name in results}

@@ -37,7 +37,7 @@ def is_plottable(signal: Floats) -> bool:
 
 
 def thinned(y: Floats, step: float) -> Trace:
-    """Of each stretch of an evenly spaced series, the least and the greatest value, where they occur."""
+    """Thin an evenly spaced series to about `POINTS`, keeping the extremes of each stretch."""
     keep = np.arange(min(len(y), POINTS))
     if len(y) > POINTS:
         width = -(-2 * len(y) // POINTS)
@@ -59,7 +59,7 @@ def within(trace: Trace, limits: Limits = EVERYTHING) -> Trace:
 
 
 def outline(signal: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-    """Of each of some equal stretches: its middle sample's number, its extremes and its RMS."""
+    """Split a signal into equal stretches, and give the centre, minimum, maximum and RMS of each."""
     parts = np.array_split(signal, min(OUTLINE_COLUMNS, max(len(signal) // 32, 1)))
     lengths, least, greatest, rms = np.array([(len(p), p.min(), p.max(), p.std()) for p in parts]).T
     return np.cumsum(lengths) - lengths / 2, least, greatest, rms
@@ -116,5 +116,5 @@ def envelope_of(
 
 
 def envelope_limits(envelope: EnvelopeSpectrum) -> Limits:
-    """Up to past the third harmonic of the highest defect rate."""
+    """The frequencies to plot: from 0 to just past the third harmonic of the highest defect frequency."""
     return 0, min(3.3 * max(envelope.rates_hz.values(), default=300), float(envelope.hz[-1]))

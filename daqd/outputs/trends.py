@@ -68,7 +68,7 @@ class Trends:
     def axis(self, column: str = "time") -> Doubles:
         """The `time` or `seq` of each point. The extra point in a gap lies half-way, and has no whole `seq`.
 
-        Times from before the host's clock was set back give way, so that the axis never runs backwards.
+        If the host's clock was set back, the earlier times are lowered so that the axis never runs backwards.
         """
         return self._axes[column]
 
@@ -85,7 +85,7 @@ class Trends:
         return values
 
     def floor(self, channels: Iterable[str], column: str) -> float:
-        """The least value that was judged, or NaN. An axis that ends there is not squashed by a stop."""
+        """The least value among judged snapshots, or NaN. It leaves out the low levels of a stopped machine."""
         return float(
             np.fmin.reduce([np.nan, *(self._floors.get((name, column), np.nan) for name in channels)])
         )

@@ -1,4 +1,4 @@
-"""How the page and the report put states, parts and times into words."""
+"""Wording that the page, the reports and the commands share. Templates get this module as `words`."""
 
 import re
 
@@ -69,5 +69,5 @@ def listed(words: list[str]) -> str:
 
 
 def is_dated(seconds: float) -> bool:
-    """Recordings with no date count from 1970."""
+    """Whether a time is a real date. The times of a recording without dates count from 1970."""
     return moment(seconds).year > 1979

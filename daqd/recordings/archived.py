@@ -33,11 +33,11 @@ log = logging.getLogger(__name__)
 
 TICK_S = 0.001
 ROUNDING_S = 5e-7
-"""The doubt in a difference of two times that are held as seconds since 1970."""
+"""The rounding error in a difference of two times that are held as seconds since 1970."""
 
 
 class ArchivedRun:
-    """The folder is listed once, when first needed."""
+    """One run's waveforms in the archive. The folder is listed once, when first needed."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -103,6 +103,8 @@ def _read(path: Path) -> tuple[Stream, Snapshot] | None:
 
 
 class ArchivedLife:
+    """A run in the archive as a life to replay. Missing and damaged files become gaps."""
+
     def __init__(self, files: list[Kept], rate_hz: float | None, channels: str | None) -> None:
         self._files = files
         self._places: dict[int, int] = {}

@@ -68,7 +68,7 @@ def unscored_files(folder: Path) -> list[tuple[Kept, Path]]:
 
 
 class Label(BaseModel):
-    """Everything but the samples. It is stored as JSON in the file's property `daqd`."""
+    """The metadata of an archived snapshot. It is stored as JSON in the file's property `daqd`."""
 
     model_config = ConfigDict(
         frozen=True, defer_build=True, revalidate_instances="always", ser_json_inf_nan="constants"

@@ -41,7 +41,10 @@ class Axis:
 
 
 def find_axes(columns: Sequence[Column], units: Sequence[str], signals: Collection[int]) -> dict[int, Axis]:
-    """By 0-based column. Rising values alone make none of the `signals` an axis: a temperature may climb."""
+    """The columns that are axes, by their 0-based number.
+
+    A column in `signals` is not an axis merely because its values rise, since a temperature may rise too.
+    """
     axes = {}
     seconds = _time_of_day(columns)
     if seconds is not None:
@@ -78,7 +81,7 @@ def _axis(number: int, column: Column, unit_text: str, is_signal: bool) -> Axis 
     seconds = values * (unit_s or 1.0)
     assumption = "" if unit_s else "taken to be in seconds"
     rate = _even_rate(seconds, f"column {column.title or number + 1}", assumption)
-    # With no unit, only these rates leave seconds as the one reading: milliseconds would mean megahertz.
+    # Without a unit, accept only rates that prove seconds: in milliseconds they would be megahertz.
     if rate and (unit_s or 1_000 <= rate.value < 1_000_000):
         return Axis(number, "time", source, rate, unit_s or 1.0, float(seconds[0]))
     if titled or unit_s:
@@ -106,7 +109,11 @@ def split_at_pauses(pieces: Iterator[Piece], unit_s: float, rate_hz: float) -> I
 
 
 def _jumps(steps: Numbers, step: float) -> Numbers:
-    """Where time skips. A clock printed with few digits stands still and then leaps, which is no jump."""
+    """The indices at which time jumps.
+
+    A clock printed with few digits repeats a value and then advances by one digit. That is not counted as a
+    jump.
+    """
     suspects = np.flatnonzero((steps > 1.95 * step) | (steps < 0))
     if not suspects.size:
         return suspects
@@ -118,7 +125,7 @@ def _jumps(steps: Numbers, step: float) -> Numbers:
 
 
 def _oscillates(values: Numbers) -> bool:
-    """A count may wrap or be reset, but vibration falls as often as it rises."""
+    """Whether the values fall too often to be a counter, which falls only when it wraps or is reset."""
     return any(np.count_nonzero(part[1:] < part[:-1]) * 16 > len(part) for part in (values[:256], values))
 
 

@@ -1,4 +1,4 @@
-"""How a column's values become g: by the user's word, else by the file's, else by an assumption."""
+"""Converts a column's values to g, by the user's `--unit`, else the file's unit, else by assuming g."""
 
 import math
 import re

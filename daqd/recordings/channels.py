@@ -70,14 +70,17 @@ def likely_vibration(columns: Sequence[Described], usable: Sequence[int], calibr
     for kinds in [UNCALIBRATED, *ranks] if calibrated else ranks:
         if chosen := [number for number in long if columns[number].kind in kinds]:
             break
-    else:  # A title alone is too weak a reason to refuse a file: `high_speed` may be a shaft's name.
+    else:  # A title alone is no reason to refuse a file: `high_speed` may name a shaft.
         chosen = [n for n in long if columns[n].kind_source == "its title"]
     model = max((columns[n] for n in chosen), key=lambda each: each.column.length, default=None)
     return [number for number in chosen if model and fits(columns[number], model)]
 
 
 def fits(column: Described, longest: Described) -> bool:
-    """Whether two columns can be channels of one recording. A writer that was cut off leaves ragged ends."""
+    """Whether two columns can be channels of one recording.
+
+    After a cut-off write their lengths may differ.
+    """
     same_rate = math.isclose(column.rate_hz or 0, longest.rate_hz or 0, rel_tol=1e-4)
     return same_rate and column.column.length >= 0.9 * longest.column.length
 

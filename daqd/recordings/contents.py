@@ -29,7 +29,7 @@ class Fact:
     source: str
     """Such as "line 3" or "variable fs"."""
     doubt: float = 0.0
-    """By what share of it a rounded number may be wrong."""
+    """The relative error that rounding may have left in the value."""
     assumption: str = ""
     """What had to be assumed to read it so, as a clause for the user."""
     shared: bool = False
@@ -55,7 +55,7 @@ class Column:
 
 
 STAMPS = "dates or times"
-"""The refusal of a column of time stamps. It can be read all the same, as seconds."""
+"""The `refusal` of a column of time stamps. Such a column can still be read, as seconds."""
 STAMPS_UNIT = Fact("unit", "s", "its time stamps")
 
 

@@ -12,11 +12,11 @@ from daqd.recordings.times import certain_time
 from daqd.recordings.units import Unit, kind_of, parse_quantity, parse_unit
 
 LOWEST_RATE_HZ = 100.0
-"""A smaller number with no unit is more likely in kHz, and a longer step is no interval between samples."""
+"""The lowest sample rate accepted without a unit. A smaller number is more likely to be in kHz."""
 LOWEST_BARE_RATE_HZ = 500.0
-"""Below this, a plain `rate` is not one of sampling."""
+"""The lowest sample rate accepted under the plain key `rate`. A lower one may be the shaft's."""
 MOST_ROUNDING = 0.03
-"""`0.000020` stands for 51.2 kHz. A step such as `0.0001` is taken to be this exact too."""
+"""The largest relative error allowed for a printed interval. It lets `0.000020` stand for 51.2 kHz."""
 
 _KEYS = {
     "rate": r"sampl\w* ?(?:rate|freq\w*)|samples per sec\w*|(?:scan|acq\w*) ?(?:rate|freq\w*)"
@@ -107,6 +107,7 @@ def rounding(number: str) -> float:
 
 
 def roundest(rate_hz: float, doubt: float) -> float:
+    """The number with the fewest digits that lies within the relative error `doubt` of this rate."""
     candidates = (round(rate_hz, digits) for digits in range(-2, 9))
     return next((rounded for rounded in candidates if abs(rounded - rate_hz) <= doubt * rate_hz), rate_hz)
 

@@ -54,7 +54,7 @@ class _Name:
 
 
 def list_life(folder: Path, time_in: Callable[[Path], float | None]) -> Listing:
-    """The largest series of files that are named alike. `time_in` settles what the names leave open."""
+    """The largest series of files that are named alike. `time_in` orders them if their names do not."""
     sizes = {
         path: size
         for path, size in children(folder).items()
@@ -126,7 +126,7 @@ def _with_continuations(family: list[_Name], others: list[list[_Name]]) -> tuple
             continuations += each
     if continuations and not dated:
         continuations = _near(family, continuations)
-    # With no series to speak of, every file of the kind may be part of the life, and none is left out.
+    # If no pattern of names dominates, every file with this suffix may be part of the life, so all are kept.
     rest = [name for each in others for name in each]
     if len(family) + len(continuations) + len(first) <= max(len(rest) - len(continuations), 1) and all(
         len(each) < 3 for each in others
@@ -175,7 +175,7 @@ def _entries(series: list[_Name], order: Order) -> list[Entry]:
         return [Entry(path, order.times[place]) for path, place in zip(paths, order.places, strict=True)]
     numbers = [order.numbers[place] for place in order.places] if order.numbers else []
     steps = [after - before for before, after in pairwise(numbers)]
-    # Holes count where the files are otherwise numbered one by one.
+    # A skipped number counts as a missing file only if the files are otherwise numbered consecutively.
     if not steps or steps.count(1) < 0.75 * len(steps):
         return [Entry(path) for path in paths]
     skips = [0, *(int(step) - 1 if 1 < step < 100_000 else 0 for step in steps)]

@@ -38,7 +38,7 @@ _BY_TITLE = {
 
 @dataclass(frozen=True)
 class Described:
-    """A column, with what daqd makes of it."""
+    """A column with its kind, its units and its rates."""
 
     column: Column
     kind: str
@@ -120,7 +120,11 @@ def _with_settings(columns: Sequence[Column]) -> Sequence[Column]:
 
 
 def _units_in_titles(columns: Sequence[Column]) -> list[str]:
-    """Beside `Acc (H)`, the V of `Acc (V)` is a direction, and beside `ch_b` the g of `ch_g` is a letter."""
+    """The unit in each column's title, or "".
+
+    The other titles are considered too. Beside `Acc (H)`, the V of `Acc (V)` is a direction. Beside `ch_b`,
+    the g of `ch_g` is only a letter.
+    """
     units = [split_title(column.title)[1] if column.title else "" for column in columns]
     unitless = [column.title for column, unit in zip(columns, units, strict=True) if not unit]
     in_brackets = any(kind_of(unit) not in (None, "time") for unit in units)
@@ -163,7 +167,7 @@ def _kind(column: Column, units: Sequence[Fact], by_title: str | None) -> tuple[
     ):
         return "empty", "its first values"
     by_unit = kind_of(units[0].value) if units else None
-    # Any sensor may give volts, and a unit that is stated once for a file is that of its vibration.
+    # The title overrules volts, which any sensor may give, and a unit that is stated for the whole file.
     weak = by_unit in (None, "voltage", "counts") or units[0].shared
     if by_title and by_title != "acceleration" and weak:
         return by_title, "its title"

@@ -1,4 +1,4 @@
-"""The order of a life's files, from their names. It is certain, or else it is refused."""
+"""Finds the order of a life's files from their names. Names that leave it uncertain are refused."""
 
 import re
 from collections.abc import Sequence
@@ -91,7 +91,7 @@ def _by_dates(names: Sequence[str], found: list[Reading]) -> Order:
     orders = [_sorted(key) for key in keys]
     times, counter = [stamp.time for stamp in best.stamps], numbers.counter
     if counter and max(counter) - min(counter) < 2 * len(counter) and best.stamps[0].has_clock:
-        # A count holds where the clock was set back, and shows which reading of the dates is meant.
+        # A counter stays in order when the clock is set back, and shows how ambiguous dates are to be read.
         places = _sorted(counter)
         best = next((each for each, order in zip(found, orders, strict=True) if order == places), best)
         return Order(places, "the numbers in their names", [stamp.time for stamp in best.stamps])
@@ -139,7 +139,7 @@ def _refuse_ties(names: Sequence[str], keys: Sequence[object], places: list[int]
 
 
 def _refuse_midnight(seconds: Sequence[float]) -> None:
-    """Times of day are in order only if the longest pause between them is the one over midnight."""
+    """Refuse times of day that seem to cross midnight: their longest pause is not the overnight one."""
     times = sorted(seconds)
     if times and max(after - before for before, after in pairwise(times)) > times[0] + _DAY_S - times[-1]:
         raise InputError(f"the names hold times of day that run past midnight, but no dates. {_REMEDY}")

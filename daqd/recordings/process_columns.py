@@ -17,7 +17,7 @@ from daqd.signals import Doubles, ProcessChannel, Samples
 
 MOST_SLOW_VALUES = 20_000_000
 LOWEST_RPM = 30
-"""Values that stay above this are no pulses in volts."""
+"""Values that stay above this are taken as a speed in rpm, and not as pulses in volts."""
 _CELSIUS = re.compile(r"(?:°|\ufffd|deg\.? ?)?c(?:elsius)?|", re.IGNORECASE)
 
 
@@ -140,7 +140,10 @@ def process_column(
 
 
 def _own_rate(column: Described) -> float | None:
-    """A rate that is stated for the whole file is not that of a column of another length."""
+    """The rate stated for this column alone.
+
+    The whole file's rate does not fit a column of another length.
+    """
     return next((float(fact.value) for fact in column.rates if not fact.shared), None)
 
 

@@ -1,4 +1,4 @@
-"""The sample rate and the shaft's speed that hold, out of what the user gives and the file states."""
+"""Chooses the sample rate and the shaft's speed from what the user gives and what the file states."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -58,7 +58,7 @@ def rate_notes(column: Described, rate: Fact) -> Iterator[str]:
 
 
 def stated_speed(column: Described) -> Fact | None:
-    """Raises where the file states two."""
+    """The shaft speed that the file states, if any. Raises `InputError` if it states two that disagree."""
     facts = [fact for fact in column.column.stated("rpm") if 1 <= fact.value <= 1e6]
     facts = [fact for fact in facts if not fact.assumption] or facts
     return _agreed(facts, "shaft speed", "rpm", "--rpm", SPEED_AGREEMENT) if facts else None

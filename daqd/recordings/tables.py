@@ -18,7 +18,10 @@ MOST_LINES = 1_100_000
 """Blank ones included: a spreadsheet may save all of its 1,048,576 rows."""
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "gb18030")
-"""With more code pages to choose from, the lone `²` of a unit is taken for a letter of another script."""
+"""The encodings to consider.
+
+With more, the `²` of a unit would be mistaken for a letter of another script.
+"""
 _NOT_TEXT = "it is not text. Save it as CSV"
 _NUMBER = re.compile(r"[+-]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?|nan|inf(?:inity)?)", re.I | re.ASCII)
 

@@ -129,7 +129,7 @@ class Unit(NamedTuple):
 
 
 _COMMON = {"g": Unit("acceleration", 1.0), "s": Unit("time", 1.0), "v": Unit("voltage", 1.0)}
-"""These spare most files the time that Pint takes to load."""
+"""The commonest units, which are known without the slow import of Pint."""
 
 
 @cache

@@ -16,7 +16,7 @@ COMPRESSORS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ\0": "lzma"}
 """Python's modules, by the bytes with which their files begin."""
 LARGEST_UNPACKED_GB = 20
 MOST_SHRINKAGE = 200
-"""Recordings shrink to a half or a tenth. This limit holds from `SMALL_BYTES` on."""
+"""The highest compression ratio accepted above `SMALL_BYTES`. Real recordings reach 2 to 10."""
 SMALL_BYTES = 100_000_000
 LARGEST_ARCHIVE_INDEX = 200_000
 
@@ -138,7 +138,11 @@ def _in_archive(path: Path) -> tuple[ZipFile, str] | None:
 
 @lru_cache(maxsize=1)
 def _archive(path: Path, changed: int, process: int) -> ZipFile:
-    """It stays open, since its index is read on opening. Threads can share it, but processes cannot."""
+    """Open a zip archive and keep it, because reading its index is slow.
+
+    `changed` and `process` are only keys of the cache: a changed file is opened again, and processes cannot
+    share one.
+    """
     archive = ZipFile(path)
     if len(archive.filelist) > LARGEST_ARCHIVE_INDEX:
         raise InputError(f"the zip archive holds more than {LARGEST_ARCHIVE_INDEX:,} files. Unpack it first")

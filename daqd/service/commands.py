@@ -33,7 +33,7 @@ class Commands:
     def handle(self, request: Request) -> dict[str, Any]:
         if request.command == "status":
             return self._status()
-        if request.command == "capture":  # It waits for the disk, which the main thread must not.
+        if request.command == "capture":  # It waits for the disk, so it must not run on the main thread.
             return self._capture(request.text)
         if request.command == "ack":
             return self._on_main_thread(request)
@@ -86,7 +86,7 @@ class Commands:
         }
 
     def _acknowledge(self) -> dict[str, Any]:
-        """The alarm of a trip stays open until the trip is released."""
+        """Close the open events. A trip's alarm is left open until the trip is released."""
         trip = self._daemon.trip.reason
         return {"acknowledged": self._close_events(of_trip=False), "trip": trip}
 

@@ -36,7 +36,7 @@ class Engineer:
     run: RunKey
     record: Callable[[RunKey, Outcome], None]
     paused: Callable[[], AbstractContextManager[None]]
-    """Holds the scoring between two snapshots, and makes it go on from the journal's state."""
+    """Pauses scoring between two snapshots. Scoring then resumes from the state in the journal."""
 
     def handle(self, request: Request) -> dict[str, Any]:
         """Returns the messages of the events that the command raised."""
@@ -85,7 +85,10 @@ class Engineer:
         )
 
     def _apply(self, user: str, values: Values) -> list[Event]:
-        """Most of the work is done while the scoring goes on, which waits only for the last snapshots."""
+        """Score the run again and continue from that state.
+
+        Live scoring pauses only for the last snapshots.
+        """
         stored, settings = (
             Run.open(self.settings.state_dir, self.run.name),
             with_values(self.settings, values),
@@ -125,7 +128,10 @@ class Engineer:
         return events
 
     def _stage_changes(self, live: Assessor, rescored: Assessor) -> list[Event]:
-        """Also carries over each channel's worst stage, since what was published stands."""
+        """An event for each stage that changed.
+
+        The worst stage is carried over, since it has been published.
+        """
         alarms, events = {channel.name: channel.alarm for channel in live.run_state.channels}, []
         for channel in rescored.run_state.channels:
             before, now = alarms.get(channel.name, channel.alarm), channel.alarm

@@ -11,6 +11,8 @@ from daqd.errors import DaqdError, UnavailableError
 
 
 class Inbox:
+    """A queue of jobs for the main thread, and the flag that tells it to stop."""
+
     def __init__(self) -> None:
         self.stopping = False
         self._jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()  # Safe to use in a signal handler.

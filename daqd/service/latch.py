@@ -1,4 +1,4 @@
-"""The trip's memory: a file of its own, so that it outlives runs, a damaged journal and a full disk."""
+"""Stores the trip in a file of its own, so that it survives a new run, a damaged journal and a full disk."""
 
 import json
 import os
@@ -48,7 +48,10 @@ class Latch:
         return reason
 
     def store(self, reason: str | None) -> None:
-        """Cheap when nothing has changed, so call it often: a refused write is then tried again."""
+        """Store the reason.
+
+        It does nothing if that is already stored, so call it often to retry a failed write.
+        """
         content = json.dumps({"format": FORMAT, "tripped": reason}).encode().ljust(SIZE - 1) + b"\n"
         if content == self._stored:
             return

@@ -16,7 +16,7 @@ from daqd.storage.run_files import runs_with_files
 
 
 def time_now(journal: Journal, run: RunKey) -> float:
-    """The time of an event between snapshots. Simulation and replay keep their own."""
+    """The time for an event between snapshots. A simulation or a replay uses that of its latest result."""
     newest = max(journal.latest.values(), key=lambda result: result.seq, default=None)
     return newest.time.timestamp() if newest and run.source != "ni" else time.time()
 

@@ -1,4 +1,4 @@
-"""The daemon's account of itself: the status payload, and what the log and systemd are told."""
+"""The daemon's status payload, and the status lines for the log and for systemd."""
 
 import logging
 import re
@@ -49,7 +49,7 @@ def current_status(
 
 
 def summary_fields(journal: Journal) -> dict[str, Any] | None:
-    """The run's summary for `daqd status`, which could not import what reads it and still start quickly."""
+    """The run's summary as JSON values. The daemon makes it, so that `daqd status` starts quickly."""
     if not (summary := current_summary(journal)):
         return None
 
@@ -82,7 +82,7 @@ class Commentary:
         self._line = ""
 
     def follow(self, status: Status) -> None:
-        # A count that changes inside a message does not make it news.
+        # Digits are ignored, so that a changing count in a message is not logged again.
         problems = {part: re.sub(r"\d+", "", text) for part, text in status.problems.items()}
         for part in (problems | self._problems).keys() - {"mqtt"}:  # The publisher logs its own.
             if part not in problems:

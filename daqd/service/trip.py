@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 BEAT_S = 0.5
 FRESH_S = 1.0
-"""The device's samples say nothing about the present once they are older than this."""
+"""Samples older than this are too old to show that the rig is within its limits."""
 SETTLING_BLOCKS = 50
 """How many blocks of the settling time are held for a trip's capture: ten seconds."""
 
@@ -63,7 +63,7 @@ class Trip:
             self.fire(breach, block.time, self._settling_snapshot(stream))
 
     def fire(self, breach: Breach, when: float, settling: Snapshot | None = None) -> None:
-        """For any thread. The first reason stands."""
+        """Trip the rig, from any thread. If it is already tripped, the first reason is kept."""
         with self._firing:
             if self.reason is not None:
                 return
@@ -131,7 +131,7 @@ class LineDriver:
         return True
 
     def finish(self) -> None:
-        """Nothing will watch the rig from here on, so it may not run."""
+        """Switch both lines off, since nothing watches the rig after this."""
         self._write(False, False)
         self._lines.close()
 

@@ -19,7 +19,7 @@ TURN_MODULATION = 0.03
 
 
 class Housing:
-    """No two are alike: the seed moves each resonance and each tone."""
+    """One sensor's housing. The seed shifts its resonances and scales its shaft harmonics."""
 
     def __init__(self, rate_hz: float, top_shaft_hz: float, harmonics: float, rng: RandomTable) -> None:
         generator = rng.generator
@@ -79,6 +79,7 @@ def _vibrate(
     tones: Doubles,
     noise_g: float,
 ) -> None:
+    """Sum six two-pole resonators, with the coefficients `a1` and `a2`, that noise and impulses drive."""
     last, earlier = np.zeros(6), np.zeros(6)
     length = len(out) // len(tones)
     impact = 0

@@ -1,4 +1,4 @@
-"""What strikes the housings: a damaged part, dirt in the oil, and people."""
+"""The impacts on the housings: from a damaged part, from dirt in the oil, and from knocks."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""What befalls a rig in a life: the incidents and the programme of the settings, and random incidents."""
+"""The incidents of a simulated life: those listed in the settings, the programme, and random ones."""
 
 from collections.abc import Iterator
 from itertools import cycle
@@ -13,7 +13,7 @@ MINUTES_PER_STOP = 500
 MINUTES_PER_SPEED = 400
 MINUTES_PER_KNOCK = 15
 EARLY_KNOCKS = 0.3
-"""Share of the knocks that come in the first 0.7 s of a minute. Short snapshots would otherwise hear none."""
+"""The share of knocks placed in the first 0.7 s of a minute, so that short snapshots contain some."""
 
 
 def incidents(settings: Settings) -> list[Incident]:

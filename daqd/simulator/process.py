@@ -1,4 +1,4 @@
-"""The rig's load and temperature, and what its tachometer and other process sensors make of them."""
+"""The rig's load and temperature, and the signals of its tachometer and other process sensors."""
 
 from collections.abc import Sequence
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""Random numbers that are looked up instead of drawn, so that any moment of a life can be made first."""
+"""Random numbers that are looked up by index, so that any moment of a life can be simulated on its own."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +10,14 @@ Streams = NDArray[np.int64]
 
 
 class RandomTable:
-    """A table of normal deviates. A track is a place in it at which one random process begins."""
+    """A seeded table of normal deviates.
+
+    Each random process has a stream, which is its offset in the table.
+    """
 
     def __init__(self, seed: int) -> None:
         self.generator = np.random.default_rng(seed)
-        """For what is chosen once, when the rig is built."""
+        """For values that are drawn only once, when the rig is built."""
         self._table = self.generator.standard_normal(TABLE_SIZE)
 
     def streams(self, *shape: int) -> Streams:

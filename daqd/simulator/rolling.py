@@ -1,4 +1,4 @@
-"""The level of a healthy bearing, which is never still: it runs in, warms, drifts and re-seats at stops."""
+"""The vibration level of a healthy bearing. It varies with run-in, warm-up, time of day and restarts."""
 
 from collections.abc import Sequence
 
@@ -12,11 +12,11 @@ MODES_G = np.array([0.2, 0.4, 0.4, 0.2, 0.06, 0.03])
 SPEED_POWERS = np.array([0.7, 0.8, 1.0, 1.2, 1.4, 1.5])
 """High modes gain more from speed than low ones."""
 LOAD_POWERS = np.array([0.1, 0.15, 0.25, 0.35, 0.45, 0.5])
-"""So they do from load, which is why a step in it can pass for damage."""
+"""High modes also gain more from load, which is why a step in load can look like damage."""
 FILM = np.array([0.3, 0.4, 0.6, 0.8, 1.0, 1.0])
 """How strongly each mode follows the state of the surfaces and the oil film."""
 FLOOR = 0.004
-"""What the building shakes a stopped rig by."""
+"""The vibration of a stopped rig, as a share of that of a running one."""
 FLICKER = ((2.0, 0.15), (400.0, 0.15), (9_000.0, 0.25))
 """Seconds and decibels by which each mode of each housing varies on its own."""
 DAY_S = 86_400

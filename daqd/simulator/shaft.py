@@ -52,6 +52,6 @@ def set_points(first: float, changes: Sequence[tuple[float, float]]) -> tuple[li
 
 
 def _ramps(stop: Incident) -> list[float]:
-    """When the coasting begins and ends, then the starting."""
+    """The times at which the run-down begins and ends, and at which the run-up begins and ends."""
     coast_s = min(COAST_S, (stop.end_s - stop.start_s) / 2)
     return [stop.start_s - 1e-6, stop.start_s + coast_s, stop.end_s, stop.end_s + coast_s / COAST_S * START_S]

@@ -27,7 +27,7 @@ HEADER_BYTES = 4_096
 
 
 class Shelf:
-    """One run's folder. Its methods raise `OSError` when the disk or the budget refuses."""
+    """One run's folder in the archive. Its methods raise `OSError` if the disk or the budget has no room."""
 
     def __init__(self, folder: Path, budget_gb: float, on_damage: Callable[[str], None]) -> None:
         self.folder = folder
@@ -58,7 +58,8 @@ class Shelf:
         self._make_room(samples.nbytes + HEADER_BYTES, within_budget=kind in ("routine", "whole"))
         kept = Kept(label.seq, round(label.time, 3), kind, self.folder)
         for earlier in self._earlier.get(label.seq, ()):
-            if earlier == kept == self._unfinished:  # It holds the first of these samples, and is replaced.
+            # This file holds the start of the same interval, so it is replaced.
+            if earlier == kept == self._unfinished:
                 with suppress(FileNotFoundError):
                     self._space.release(earlier.path.stat().st_size)
             else:
@@ -132,7 +133,7 @@ class Shelf:
         if disk.free - size < disk.reserve * (1 if within_budget else 0.5):
             raise OSError(errno.ENOSPC, f"the disk is nearly full. {REMEDY}")
         if within_budget and self._space.over_budget(size):
-            self._space.refresh(force=True)  # Only captures are left to count, and some may have been moved.
+            self._space.refresh(force=True)  # Only captures remain, and the user may have moved some away.
             if self._space.over_budget(size):
                 raise OSError(
                     errno.EDQUOT,
@@ -141,7 +142,7 @@ class Shelf:
                 )
 
     def _keep_unscored(self, kept: Kept) -> None:
-        """This file's samples got no result, as after a crash, so its `seq` is used again."""
+        """Rename a file whose samples were never scored, as after a crash, since its `seq` is used again."""
         names = (kept.path.with_suffix(f".unscored-{number}.tdms") for number in count(1))
         with suppress(FileNotFoundError):
             kept.path.rename(next(name for name in names if not name.exists()))

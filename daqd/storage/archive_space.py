@@ -1,4 +1,4 @@
-"""The budget of the waveform archive, over all runs, and what gives way when it is used up."""
+"""The size budget of the waveform archive over all runs, and the order in which files are thinned."""
 
 import os
 from collections import OrderedDict
@@ -10,13 +10,15 @@ from pathlib import Path
 from daqd.recordings.archivefile import Kept, is_archive_file
 
 LEVELS = 7
+"""The number of queues of routine files. The last holds every 64th snapshot."""
 
 
 class Space:
-    """A ledger of the files, read from the disk once and then kept up, so that a minute's work is constant.
+    """An index of the archive's files. It is read from the disk once and then updated in memory.
 
-    Routine files queue by how often their `seq` can be halved. The oldest of the longest queue goes first,
-    which leaves recent minutes complete and keeps every 2nd, 4th, ... 64th of ever older ones.
+    Routine files are queued by how many times their `seq` can be divided by 2. The oldest file of the longest
+    queue is deleted first. So recent snapshots stay complete, and of ever older ones every 2nd, 4th, ... 64th
+    is kept.
     """
 
     def __init__(self, root: Path, budget_bytes: float) -> None:
@@ -30,7 +32,7 @@ class Space:
         self._bytes = {"routine": 0, "whole": 0, "protected": 0}
 
     def refresh(self, force: bool = False) -> None:
-        """Read the ledger from the disk if a run's folder came or went."""
+        """Read the index from the disk again if a run's folder was added or removed."""
         status = self._root.stat()
         if not force and self._listed == (status.st_mtime_ns, status.st_nlink):
             return
@@ -60,12 +62,12 @@ class Space:
         self._bytes["protected"] -= size
 
     def forget(self, kept: Kept) -> None:
-        """Take a routine or whole file, which is gone, out of the ledger."""
+        """Remove a deleted routine or whole file from the index."""
         if (queue := self._queue(kept)) is not None:
             self._bytes[kept.kind] -= queue.pop(kept, 0)
 
     def protect(self, kept: Kept) -> None:
-        """The file stays, under a name that is never thinned."""
+        """Count a file as protected. It is still on the disk, but is never thinned."""
         if (queue := self._queue(kept)) is not None:
             self._bytes["protected"] += queue.get(kept, 0)
             self.forget(kept)
@@ -80,7 +82,7 @@ class Space:
         return max(self._budget_bytes - sum(self._bytes.values()), 0)
 
     def surplus(self, size: int) -> Iterator[Kept]:
-        """Files to give up until `size` more bytes fit the budget. The caller takes each off the ledger."""
+        """Yield files to delete until `size` more bytes fit. The caller must `forget` or `protect` each."""
         while self.over_budget(size):
             queue = (
                 self._whole if self._bytes["whole"] > self._bytes["routine"] else max(self._routine, key=len)

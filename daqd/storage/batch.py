@@ -1,4 +1,7 @@
-"""Changes on their way into the journal: one transaction's worth, or a buffer while the disk refuses them."""
+"""Changes that wait to be written to the journal in one transaction.
+
+While the disk cannot be written, they accumulate here.
+"""
 
 import json
 import sqlite3
@@ -42,7 +45,7 @@ class RunRow:
     """A row of the table `runs`."""
 
     id: int
-    """A run that is new to the file gets at least this id, which leaves room for those that are salvaged."""
+    """A new run gets at least this id, so that lower ids stay free for runs that are salvaged later."""
     run: RunKey
     settings_json: str
     started: float
@@ -58,12 +61,12 @@ class RunRow:
 
     @classmethod
     def from_message(cls, run_id: int, payload: bytes) -> "RunRow":
-        """What a run's first message says of it, which is everything but its settings."""
+        """Rebuild the row from the run's first message, which gives everything but the settings."""
         entry = Entry.model_validate_json(payload)
         return cls(run_id, RunKey(entry.run, entry.rig, entry.source), "{}", entry.time.timestamp())
 
     def columns(self) -> tuple[object, ...]:
-        """Those after the id, ending with their checksum."""
+        """The values of the columns after `id`. The last is the checksum of the others."""
         fields = (self.run.name, self.run.rig, self.run.source, self.settings_json, float(self.started))
         return (*fields, checksum(" ".join(map(str, fields)).encode()))
 
@@ -78,6 +81,8 @@ def _type_of(fields: dict[str, Any]) -> type[Entry]:
 
 
 class Row(NamedTuple):
+    """A message with the values that the journal's other tables need of it."""
+
     message: Message
     run: str
     seq: int
@@ -117,7 +122,7 @@ class Batch:
     runs: dict[str, RunRow] = field(default_factory=dict)
     rows: dict[int, Row] = field(default_factory=dict)
     state: dict[tuple[str, str], bytes | None] = field(default_factory=dict)
-    """By run and key. Only the newest value counts, so this never has to be cut."""
+    """By run and key. Only the newest value of each is held, so its size is bounded."""
     measurements: dict[tuple[str, int], bytes] = field(default_factory=dict)
     """By run and `seq`."""
     damaged_state: list[tuple[str, int]] = field(default_factory=list)
@@ -126,7 +131,10 @@ class Batch:
     delivered: set[int] = field(default_factory=set)
 
     def shed(self, limit: int) -> tuple[Counter[str], int]:
-        """Drop the oldest results, then events, down to `limit`. Counts them by kind, and the unsent."""
+        """Drop the oldest results, and then events, until `limit` rows remain.
+
+        Returns the number dropped of each kind, and how many of them had not been published.
+        """
         lost: Counter[str] = Counter()
         unsent = 0
         while len(self.rows) > limit:
@@ -141,7 +149,7 @@ class Batch:
         return lost, unsent
 
     def write(self, db: sqlite3.Connection, version: int) -> "Batch":
-        """Store all of it, or nothing. Returns what has to wait because the file's format is too old."""
+        """Store everything in one transaction. Returns what the file's older format cannot hold yet."""
         with db:
             db.execute("BEGIN IMMEDIATE")
             for name, run in self.runs.items():

@@ -1,4 +1,7 @@
-"""What must outlive a lost journal, in two files beside it: the run with its baseline, and its `seq`."""
+"""Two small files beside the journal, from which a run resumes if the journal is lost.
+
+The checkpoint holds the run and its baseline. The mark, in the file `.seq`, holds the next unused `seq`.
+"""
 
 import os
 import zlib
@@ -25,7 +28,7 @@ class Checkpoint(BaseModel):
     started: float
     baseline: dict[str, bytes]
     next_seq: int
-    """How far the run had come. The journal is written first, so a sound one is never behind this."""
+    """The run's next `seq` when this was written. An intact journal never has a lower one."""
 
 
 def checkpoint_path(journal: Path) -> Path:
@@ -55,7 +58,7 @@ def _mark(run: str, next_seq: int) -> bytes:
 
 
 def read_mark(journal: Path, run: str) -> int:
-    """The first `seq` of this run that was never given out; 0 if that is not known."""
+    """The first unused `seq` of this run, or 0 if the mark is missing, damaged or of another run."""
     try:
         mark = journal.with_suffix(".seq").read_bytes()
         return int(mark[:20]) if mark == _mark(run, int(mark[:20])) else 0

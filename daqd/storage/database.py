@@ -15,7 +15,7 @@ from daqd.storage.schema import DamageError, check_schema
 MOVED_RUN_FILE = "moved-run.txt"
 """Beside a journal that `daqd move` wrote."""
 SALVAGED = ".salvaged"
-"""Added to a damaged file's name, it names the note that says that its salvage is complete."""
+"""The suffix of the marker file that is written when a damaged journal has been fully salvaged."""
 COMPANIONS = ("-wal", "-shm", SALVAGED)
 
 
@@ -35,7 +35,7 @@ def awaiting_salvage(path: Path) -> list[Path]:
 
 
 def finish_setting_aside(path: Path) -> None:
-    """Reunite a damaged file with its log, if the last process ended between renaming the two."""
+    """Rename a damaged file's write-ahead log too, if the last process ended after renaming only the file."""
     if not path.exists() and (damaged := awaiting_salvage(path)) and not Path(f"{damaged[0]}-wal").exists():
         with suppress(OSError):
             Path(f"{path}-wal").rename(f"{damaged[0]}-wal")
@@ -48,9 +48,10 @@ def is_damage(error: Exception) -> bool:
 
 
 def check_header(path: Path) -> None:
-    """SQLite takes a damaged write version for that of a later SQLite, and only refuses to write.
+    """Raise `DamageError` if the header's write version is damaged.
 
-    Call it before connecting: closing any descriptor of the file drops the locks of this process.
+    SQLite would take such a file for one from a later SQLite, and open it read-only. Call this before
+    connecting, because closing any descriptor of the file drops this process's locks on it.
     """
     with path.open("rb") as file:
         if file.read(19)[18:] > b"\2":
@@ -65,7 +66,7 @@ def check_integrity(db: sqlite3.Connection, table: str | None = None) -> None:
 
 
 def explain(error: Exception, path: Path) -> str:
-    """SQLite often says only "disk I/O error" or "unable to open database file"."""
+    """The cause of an error in plain words. SQLite itself often says only "disk I/O error"."""
     with suppress(OSError):
         if shutil.disk_usage(path.parent).free < 100_000:
             return "the disk is full"
@@ -123,7 +124,7 @@ def open_beside_writer(path: Path) -> sqlite3.Connection:
 def _connect(path: Path, options: str, timeout_s: float = 5.0) -> sqlite3.Connection:
     address = f"{path.absolute().as_uri()}?{options}"
     db = sqlite3.connect(address, timeout_s, isolation_level=None, check_same_thread=False, uri=True)
-    # Damaged text must reach its checksum, instead of failing the whole query.
+    # Decode damaged text too, so that its checksum fails and not the whole query.
     db.text_factory = lambda text: text.decode(errors="replace")
     return db
 

@@ -29,7 +29,7 @@ class DiskSpace(NamedTuple):
 
 
 class DiskWarning:
-    """Warns when the room would not last for some days, and again each time that half of it has gone."""
+    """Warns when the free space would not last `WARNING_DAYS`, and again each time that it has halved."""
 
     def __init__(self, journal_per_day: float, waveforms_per_day: float) -> None:
         self._journal_per_day, self._waveforms_per_day = journal_per_day, waveforms_per_day
@@ -39,7 +39,7 @@ class DiskWarning:
         """The warning, if one is due. Waveforms stop growing when `budget_left` is used."""
         space = DiskSpace.of(folder)
         need = WARNING_DAYS * self._journal_per_day + min(WARNING_DAYS * self._waveforms_per_day, budget_left)
-        # Other programs fill the disk too, so a small need does not make a small room safe.
+        # Other programs fill the disk too, so little free space is a risk even if daqd needs little.
         low = max(need, 2 * space.reserve)
         if space.room > 1.2 * low:
             self._warned_at = None

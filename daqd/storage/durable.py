@@ -1,4 +1,4 @@
-"""Files that are whole or absent after a crash, and damaged files that are kept."""
+"""Writing files so that a crash leaves each complete or absent, and setting damaged files aside."""
 
 import os
 import shutil
@@ -11,7 +11,7 @@ from daqd.storage.disk import RESERVE_BYTES
 
 
 def has_room(folder: Path, size: int) -> bool:
-    """Whether a copy of this size would leave as much again for recording, or the reserve if that is less.
+    """Whether a copy of this size fits, and leaves as much again or else the reserve for recording.
 
     Unlike routine waveforms, a small copy of the journal may use the reserve.
     """

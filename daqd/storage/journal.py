@@ -26,7 +26,7 @@ from daqd.storage.upkeep import Upkeep
 log = logging.getLogger(__name__)
 
 BUFFER_MESSAGES = 10_000
-"""What memory holds while the disk refuses writes: 55 hours of three channels."""
+"""The most messages held in memory while the disk cannot be written: 55 hours of three channels."""
 
 
 class Journal:
@@ -46,7 +46,10 @@ class Journal:
         self.backlog = found.backlog
         """Messages that no broker has accepted yet."""
         self.revision = 0
-        """Rises whenever the stored past changes, which makes what was read from the file out of date."""
+        """Increases when stored rows are replaced or salvaged.
+
+        Anything read from the file before is then stale.
+        """
         self.last_number = found.last_number
         """The number of the newest message. Only the holder of `connection` may change it."""
         self._current, self._batch = found.current, found.repairs
@@ -163,9 +166,10 @@ class Journal:
             return events
 
     def unsent(self, after: int, count: int, skip: Collection[str]) -> list[Message] | None:
-        """The next messages to publish after that number, leaving out the topics in `skip`.
+        """Up to `count` unpublished messages with numbers above `after`, leaving out the topics in `skip`.
 
-        None while another thread waits for the disk, so that the caller can attend to urgent things.
+        Returns None while another thread is waiting for the disk, so that the caller can go on sending urgent
+        events.
         """
         with self._lock_unless_busy() as held:
             if not held:
@@ -186,7 +190,10 @@ class Journal:
             return messages[:count]
 
     def delivered(self, numbers: Collection[int]) -> bool:
-        """Note what the broker accepted. False, with nothing noted, while the disk is busy."""
+        """Mark these messages as accepted by the broker.
+
+        Returns False and marks none while the disk is busy.
+        """
         with self._lock_unless_busy() as held:
             if held:
                 self._mark_delivered(numbers)
@@ -194,10 +201,10 @@ class Journal:
 
     @contextmanager
     def connection(self) -> Iterator[sqlite3.Connection]:
-        """Lend the writing connection for a moment. Commits wait meanwhile."""
+        """Yield the writing connection. Keep the block short, because commits wait for it."""
         with self._lock:
             if self._db is None:
-                raise CancelledError  # The refusal is already a problem, and the work is tried again later.
+                raise CancelledError  # `problem` already reports this, and the caller tries again later.
             self._db.execute(f"PRAGMA synchronous = {'FULL' if self._durable else 'OFF'}")
             yield self._db
 
@@ -289,7 +296,7 @@ class Journal:
         self._batch.delivered.update(numbers)
         self.backlog = max(0, self.backlog - len(numbers))
         if not self._refusal:
-            # A mark that a power cut loses costs only a duplicate, so it need not wait for the disk.
+            # If a power cut loses these marks, the messages are only sent twice. So there is no need to sync.
             self._flush(synced=False)
 
     def _stored(self, after: int, count: int, skip: Collection[str]) -> list[Message]:
@@ -309,6 +316,10 @@ class Journal:
         return [message for _, message in found if message]
 
     def _flush(self, synced: bool = True) -> None:
+        """Write the batch.
+
+        A damaged file is replaced, and after any other error the batch stays in memory.
+        """
         began = time.monotonic()
         try:
             try:
@@ -332,7 +343,7 @@ class Journal:
                 self._notices.append(f"The journal cannot be written ({cause}). Results wait in memory.")
             self._refusal = cause
             self._disconnect()
-            # Each attempt writes the whole buffer, so at speed the attempts are spaced out.
+            # Each attempt writes the whole buffer. Once that is large, attempts are spaced out.
             if len(self._batch.rows) > 100:
                 self._retry_at = time.monotonic() + min(10 * (time.monotonic() - began), 5)
             self._announce()
@@ -363,7 +374,7 @@ class Journal:
         while self._current and self._notices:
             message = self._notices.pop(0)
             log.warning("%s", message)
-            # Simulation and replay keep their own time, so their notices are dated by it.
+            # Simulation and replay have their own clock, so their notices take the latest result's time.
             source_time = None if self._current.run.source == "ni" else self._current.last_time
             seq, now = max(0, self._current.next_seq - 1), source_time or time.time()
             self._add_event(self._current.run.event(seq, now, "storage", "warning", message))

@@ -206,7 +206,10 @@ def _drop_from_cache(path: Path) -> None:
 
 
 def _delete_rows(db: sqlite3.Connection, name: str) -> None:
-    """Delete what is left of a run that is gone from `runs`. Its messages go last, since they name it."""
+    """Delete the rows of a run that is no longer in `runs`.
+
+    Its messages are deleted last, because they are the only rows that give its name if this is interrupted.
+    """
     tables = [table for table, _, _ in _selections(db) if table != "runs"]
     orphans = "SELECT DISTINCT run FROM messages WHERE run NOT IN (SELECT id FROM runs)"
     for (run_id,) in db.execute(orphans).fetchall():
@@ -222,7 +225,7 @@ def _delete_rows(db: sqlite3.Connection, name: str) -> None:
 
 
 def _repeat(db: sqlite3.Connection, statement: str, run_id: int) -> None:
-    """Until it changes no row."""
+    """Execute the statement again and again until it changes no row."""
     while True:
         with _pausing_after():
             if not db.execute(statement, (run_id,)).rowcount:

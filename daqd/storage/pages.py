@@ -27,7 +27,7 @@ _ROW_TYPES = re.compile(
 
 
 class RawRow(NamedTuple):
-    """Nothing in it is verified."""
+    """A row as it was decoded from a page. Its checksum has not been verified."""
 
     table: str
     rowid: int
@@ -71,7 +71,11 @@ class Pages:
                 yield self._page_rows(page, tables, backwards)
 
     def _index_log(self) -> None:
-        """Unlike SQLite, this reads on past a damaged frame. Frames of an earlier log have other salts."""
+        """Find each page's newest committed frame in the write-ahead log.
+
+        Unlike SQLite, this reads on past a damaged frame. Frames left from an earlier log are recognised by
+        their salt values.
+        """
         salts = _read(self._log, 16, 8)
         frame_bytes = _FRAME_HEADER_BYTES + PAGE_BYTES
         uncommitted = {}
@@ -84,7 +88,7 @@ class Pages:
                     uncommitted.clear()
 
     def _free_pages(self) -> set[int]:
-        """Free pages can still hold rows that were deleted."""
+        """The numbers of the free pages. They must be skipped, because they can still hold deleted rows."""
         free: set[int] = set()
         (trunk,) = struct.unpack_from(">I", self._page(1), 32)
         while trunk and trunk not in free:
@@ -136,7 +140,7 @@ class Pages:
 
 
 def _read(descriptor: int, offset: int, size: int) -> bytes:
-    """Zeros stand for what lies beyond the end, and for a sector that the disk cannot read."""
+    """Read bytes, with zeros in place of any that lie past the end or that the disk cannot read."""
     try:
         return os.pread(descriptor, size, offset).ljust(size, b"\0")
     except OSError:

@@ -1,4 +1,4 @@
-"""Start-up: the current run as the journal and its checkpoint remember it, each mending the other."""
+"""Recovers the current run at start-up. The journal and the checkpoint each repair the other's losses."""
 
 import sqlite3
 from contextlib import closing, suppress
@@ -30,7 +30,7 @@ from daqd.storage.survey import Survey
 
 @dataclass
 class Current:
-    """The run in progress. Kept in memory, it is enough to begin a new journal."""
+    """The run in progress, held in memory. It has all that is needed to begin a new journal."""
 
     row: RunRow
     state: dict[str, bytes] = field(default_factory=dict)
@@ -81,6 +81,8 @@ class Current:
 
 @dataclass
 class Recovered:
+    """What start-up found in the journal, and the repairs to write to it."""
+
     current: Current | None = None
     run_names: list[str] = field(default_factory=list)
     spare_state: dict[str, bytes] = field(default_factory=dict)
@@ -96,7 +98,10 @@ class Recovered:
 
 
 def recover(path: Path) -> Recovered:
-    """Of a sound file it reads only the runs, the backlog, and where the current run stands."""
+    """Read the runs, the backlog and the current run's state, and work out any repairs.
+
+    Of an intact file nothing else is read, so the time does not grow with its size.
+    """
     if path.with_name(MOVED_RUN_FILE).exists():
         raise ConfigError(
             f"{path.parent} holds a moved run, which is only for reading: use another state_dir"
@@ -171,7 +176,10 @@ def _read(db: sqlite3.Connection, stored_format: int, found: Recovered) -> None:
 
 
 def _check_log(path: Path, found: Recovered, checkpoint: Checkpoint | None) -> None:
-    """SQLite passes over a damaged frame of its log in silence, and over every commit after it."""
+    """Raise `DamageError` if the write-ahead log holds commits that SQLite did not apply.
+
+    SQLite silently ignores a damaged frame of the log, and every commit after it.
+    """
     current = found.current
     is_behind = current and read_mark(path, current.run.name) > current.next_seq
     if is_behind or (checkpoint and checkpoint.run.name not in found.run_names):
@@ -205,7 +213,7 @@ def _is_ahead(checkpoint: Checkpoint, found: Recovered) -> bool:
     """Whether the journal has lost the checkpoint's run, or a later baseline of it."""
     current = found.current
     if current and current.run.name == checkpoint.run.name:
-        # Without any result, `seq` is known only if nothing was recorded.
+        # A run that has a state but no result has lost its `seq`, so the two cannot be compared.
         is_known = bool(current.next_seq or not current.state)
         return is_known and checkpoint.next_seq > current.next_seq and checkpoint.baseline != current.baseline
     return not current or checkpoint.run.name not in found.run_names

@@ -40,8 +40,9 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 PAGE_ROWS = 1000
-"""Rows that a stream reads in one transaction. None is open while its consumer has the turn."""
+"""Rows that a stream reads in one transaction. No transaction is open while the caller handles them."""
 FAR = 2**62
+"""A `seq` or a time beyond any that is stored, for ranges with an open end."""
 PAYLOAD = "number, crc, CAST(payload AS BLOB)"
 LATEST = f"""
     SELECT {PAYLOAD} FROM channels JOIN messages ON number = latest
@@ -63,7 +64,7 @@ STRETCHES = f"""
         (SELECT max(seq) FROM trends WHERE run = ?1 AND channel = ?2 AND seq < end_seq),
         (SELECT count(*) FROM trends WHERE run = ?1 AND channel = ?2 AND seq >= bounded.seq AND seq < end_seq)
     FROM bounded"""
-"""SQLite steps from one change to the next, so the rows between them never become Python objects."""
+"""Finds each `Stretch` inside SQLite, so that the rows between two changes never become Python objects."""
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ class Stretch(NamedTuple):
 
     first_seq: int
     time: float
-    """Of the first."""
+    """The time of the first result."""
     stage_code: int
     sensor: Sensor
     last_seq: int
@@ -315,7 +316,10 @@ class Run:
         return self._rows(f"{query} AND seq BETWEEN ? AND ? ORDER BY seq", *place)
 
     def _entries(self, span: Span, condition: str, *values: object) -> Iterator[tuple[Any, ...]]:
-        """The messages that were stored when the stream began, so that it ends although the run goes on."""
+        """Stream the messages that were stored at the call.
+
+        Later ones are left out, so the stream always ends.
+        """
         widest = (-FAR, FAR) * 2
         first_seq, *bounds = [
             far if bound is None else bound for bound, far in zip(span, widest, strict=True)
@@ -328,7 +332,7 @@ class Run:
         after = (first_seq, -FAR)
         while rows := self._rows(query, *after, newest, *bounds, *values):
             yield from intact(rows)
-            # Only a damaged index can lead backwards, and it must not make the stream endless.
+            # A damaged index could return earlier rows again, which would make the stream endless.
             if len(rows) < PAGE_ROWS or (rows[-1][3], rows[-1][0]) <= after:
                 return
             after = (rows[-1][3], rows[-1][0])
@@ -339,7 +343,7 @@ class Run:
             return version(db, path)
 
     def _rows(self, query: str, *values: object) -> list[tuple[Any, ...]]:
-        """The query's first parameter is the run's id."""
+        """Run a query whose first parameter is the run's id."""
         with _reading(self.state_dir / JOURNAL_FILE, self.connection) as db:
             if not db.in_transaction:
                 db.execute("BEGIN")

@@ -74,7 +74,7 @@ class Details(_RunFile):
     FOLDER = "details"
 
     outcome: GivenOutcome | None = None
-    """None leaves it to daqd."""
+    """None means that daqd decides the outcome from what it measured."""
     serial: Annotated[_Line, Field(max_length=100)] = ""
     remarks: Annotated[_Line, Field(max_length=1000)] = ""
     life_hours: Annotated[float, Field(gt=0, le=1e7)] | None = None

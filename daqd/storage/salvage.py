@@ -25,6 +25,8 @@ TRANSACTION_ROWS = 500
 
 
 class Salvage:
+    """Copies the readable rows of one damaged file into the journal."""
+
     def __init__(self, journal: "Journal", pages: Pages) -> None:
         self.saved = 0
         """Results and events that were read intact."""
@@ -35,7 +37,7 @@ class Salvage:
         self._wanted: dict[str, bool] = {}
         self._acknowledged: dict[str, float] = {}
         self._unsent: Counter[int] = Counter()
-        """The numbers in the outbox, as bits: 1,024 numbers to an entry."""
+        """The message numbers in the outbox, as a bit set with 1,024 numbers in each entry."""
 
     @property
     def lost(self) -> int:

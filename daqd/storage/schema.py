@@ -16,7 +16,7 @@ BANDS = 128
 """The length of a stored spectrum."""
 
 RUN_ID = "coalesce((SELECT id FROM runs WHERE name = ?), 0)"
-"""Rows of a run that was lost with an earlier file go under 0, and are still published."""
+"""SQL for a run's id, given its name. It is 0 for a run whose row was lost, whose messages still go out."""
 
 _FORMAT_1_CHECKSUMS = {
     *(0x0AC77463, 0x1E87D0AC, 0x1F8C19D2, 0x3C93EF8A, 0x4F1B73FF, 0x53F1B228),

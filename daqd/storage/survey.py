@@ -18,7 +18,7 @@ class SurveyedRun:
     """Made from the run's messages if its own row is damaged."""
     state: dict[str, bytes] = field(default_factory=dict)
     damaged_keys: list[str] = field(default_factory=list)
-    """Of the entries of the state that have no intact copy."""
+    """The keys of the state's entries that have no intact copy."""
     next_seq: int = 0
     last_time: float | None = None
 
@@ -30,7 +30,10 @@ def intact_payload(message: RawRow) -> bytes | None:
 
 
 class Survey:
-    """It decodes little more than one message of each page, so that start-up can wait for it."""
+    """The runs in a damaged journal.
+
+    Only about one message of each page is decoded, to keep start-up quick.
+    """
 
     def __init__(self, pages: Pages) -> None:
         self.last_number = 0
@@ -58,7 +61,7 @@ class Survey:
             _take_state(run, entries[run.row.id])
 
     def _take_message(self, raw: RawRow) -> bool:
-        """True if the earlier messages of its page can add nothing."""
+        """Take in one message. Returns True if the earlier messages of its page can be skipped."""
         if not (payload := intact_payload(raw)):
             return False
         fields = from_json(payload)

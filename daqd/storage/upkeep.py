@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 START_WAIT_S = 10.0
-"""How long start-up waits for a migration or a salvage before it goes on beside it."""
+"""How long start-up waits for a migration or a salvage. After that it continues in the background."""
 STOP_WAIT_S = 1.0
 QUICK_CHECK_BYTES = 20_000_000
 """Start-up also waits for the integrity check of a file up to this size."""
@@ -62,7 +62,7 @@ class Upkeep:
         self._wake.set()
 
     def stop(self) -> None:
-        """What is unfinished is taken up at the next start."""
+        """Stop the thread. Unfinished work begins again at the next start."""
         self._stopping = True
         self._wake.set()
         self._thread.join(STOP_WAIT_S)
@@ -84,7 +84,10 @@ class Upkeep:
                 self._wake.wait(RETRY_S)
 
     def _attempt(self, job: Callable[[], None], failure: str | None) -> str | None:
-        """Returns the problem, which is `failure` with the cause filled in. Each raises one warning."""
+        """Run a job.
+
+        If it fails, return `failure` with the cause filled in, and warn of it the first time.
+        """
         revision = self._journal.revision
         try:
             job()

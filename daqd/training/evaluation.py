@@ -30,7 +30,7 @@ SplitKind: TypeAlias = Literal["bearing", "random"]
 
 
 class Score(NamedTuple):
-    """Shares of `pieces`, which sum to 1."""
+    """The number of segments judged, and the shares of them named rightly, named wrongly and left unclear."""
 
     pieces: int
     right: float
@@ -80,7 +80,7 @@ class Evaluation:
         return cls(split, piece_s, Confusion(faults), Confusion(names))
 
     def add(self, model: Model, examples: Iterable[Example]) -> None:
-        """Count the model's answers, leaving out what it was never taught."""
+        """Count the model's answers. Examples of a fault that it was not trained on are left out."""
         faults = {condition.fault for condition in model.classes}
         for example in examples:
             if (truth := example.condition).fault in faults:

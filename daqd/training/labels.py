@@ -1,4 +1,4 @@
-"""One spelling for each label, so that a stray capital makes neither a new class nor a new bearing."""
+"""Normalises labels, so that a difference in case or spacing creates no new class or bearing."""
 
 import re
 import unicodedata

@@ -61,7 +61,7 @@ def _parsed(data: bytes) -> Model:
         if version != VERSION or document.get("sha256") != _checksum(document.get("model")):
             raise ValueError("wrong version or checksum")
         model = Model.model_validate(document["model"])
-        # A trial shows parts that do not fit together now, rather than in the middle of a run.
+        # Classify a dummy segment, so that mismatched parts fail now and not in the middle of a run.
         model.judge(
             Segment(np.zeros((2, len(model.recipe.names))), model.familiarity.levels_db[0], None, None)
         )
@@ -71,5 +71,5 @@ def _parsed(data: bytes) -> Model:
 
 
 def _checksum(content: Any) -> str:
-    """Of the values, so that a change of indentation or line endings does no harm."""
+    """A checksum of the values and not of the text, so that indentation and line endings do not matter."""
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()

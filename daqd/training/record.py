@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from numpy.typing import ArrayLike
 
 MOST_S = 60.0
-"""Of each record or range of time, spread over its length. More of one teaches little."""
+"""The most seconds used of each record or range of time, spread over its length. More adds little."""
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,11 @@ class Split(NamedTuple):
 
 
 def by_bearing(examples: Sequence[Example]) -> list[Split]:
-    """Leave out each bearing in turn. Many are dealt into folds, those of a class to different ones."""
+    """Leave out each bearing in turn.
+
+    More than `MOST_FOLDS` bearings are grouped into that many folds, with the bearings of a class spread over
+    them.
+    """
     ordered = sorted(examples, key=lambda example: (str(example.condition), example.bearing))
     bearings = list(dict.fromkeys(example.bearing for example in ordered))
     folds = [set(bearings[first::MOST_FOLDS]) for first in range(min(len(bearings), MOST_FOLDS))]
@@ -28,7 +32,7 @@ def by_bearing(examples: Sequence[Example]) -> list[Split]:
 
 
 def at_random(examples: Sequence[Example], random: np.random.Generator) -> Split:
-    """The papers' way: a share of each class trains, and the same records supply the test."""
+    """Split each class at random, as the papers do. The same records are then on both sides."""
     split = Split([], [])
     for members in shuffled_classes(examples, random):
         count = max(1, round(TRAINING_SHARE * len(members)))

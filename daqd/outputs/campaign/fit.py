@@ -1,4 +1,4 @@
-"""The Weibull fit of a campaign: which lives it takes, its figures, and what they are worth."""
+"""The Weibull fit of a campaign: the lives that it uses, its estimates, and cautions about them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,10 +13,10 @@ from daqd.payloads import SourceKind, significant
 
 BOUNDS = f"{CONFIDENCE:.0%} bounds"
 _SOURCES: tuple[SourceKind, ...] = ("ni", "replay", "simulated")
-"""A fit takes the runs of the first of these that there are."""
+"""Sources in order of preference. A fit uses the runs of only one source."""
 _SAME_SPEED = 1.1
 _USUAL_HORIZONS = (0.1, 0.5, 1)
-"""As shares of L50."""
+"""The default numbers of further hours for which odds are given, as shares of L50."""
 
 
 @dataclass(frozen=True)

@@ -113,7 +113,7 @@ def _moved(state_dir: Path, name: str, folder: str | None) -> MeasuredLife:
 def _life(
     name: str, seen: MeasuredLife | None, details: Details | None, is_current: bool, moved_to: str | None
 ) -> Life:
-    """`details` is None where they are damaged, so that the user's word on the outcome is not known."""
+    """One row of the table. `details` is None if that file is damaged, and the outcome is then unknown."""
     given = details or Details()
     life = Life(
         run=name,

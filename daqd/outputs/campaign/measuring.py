@@ -38,13 +38,18 @@ def measure(run: Run, with_course: bool = True) -> MeasuredLife:
 
 
 def _is_failure(trip: Trip, summary: RunSummary) -> bool:
-    """A limit on vibration is a criterion of failure. Another limit is one if the bearing had warned too."""
+    """Whether a trip counts as the bearing's failure.
+
+    A trip on vibration always does. A trip on another limit, such as a temperature, does only if there was a
+    warning too.
+    """
     if trip.is_planned or trip.code in _SENSOR_TRIPS or trip.channel is None:
         return False
     return trip.code in (*_VIBRATION_TRIPS, None) or summary.first_warning is not None
 
 
 def _doubt(summary: RunSummary) -> str | None:
+    """Why the bearing may have failed although no failure was recorded, or None."""
     if summary.first_warning:
         return "a warning"
     if summary.trip and not summary.trip.is_planned:

@@ -119,7 +119,7 @@ def _figure(height_inches: float, is_narrow: bool) -> Figure:
 
 
 def _height(shares: ArrayLike) -> Doubles:
-    """The scale on which a Weibull distribution is a straight line."""
+    """The height of each share failed on Weibull paper, where the distribution is a straight line."""
     return np.log(-np.log1p(-np.asarray(shares, np.float64)))
 
 

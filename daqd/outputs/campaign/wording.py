@@ -11,12 +11,12 @@ from daqd.outputs.words import SOURCE_LABELS, listed
 
 NUMBER_COLUMNS = ("Warning", "Failure", "End", "Life", "Unobserved")
 NOTABLE_SHARE = 0.05
-"""Of a life that was not observed."""
+"""A caution is given when more than this share of a life was not observed."""
 _MOST_NAMES = 6
 
 
 def figure(value: float) -> str:
-    """To three digits, or to the unit where there are more, with no exponent unless it is extreme."""
+    """A number to three significant digits, or as a whole number from 100 to 1e9."""
     if 100 <= value < 1e9:
         return f"{value:,.0f}"
     return f"{value:#.3g}".rstrip(".") if value else "0"

@@ -38,14 +38,14 @@ class Selection:
         return self._some("process values", lambda run: run.process(span))
 
     def events(self) -> Iterator[bytes]:
-        """There may be none: that is an answer, where no results or waveforms is a mistake."""
+        """The events. Unlike with results and waveforms, it is no error if there are none."""
         for run in self._runs:
             events = [event for event in run.events() if self._covers(event.time)]
             self._found += [run.name] * bool(events)
             yield from (event.model_dump_json().encode() for event in events)
 
     def waveforms(self) -> "tuple[Iterator[tuple[Stream, Snapshot]], str]":
-        """Also says which runs of which rig they are from, and whether those were simulated or replayed."""
+        """The waveforms, and their origin in words, such as "simulated run 17 of rig a"."""
 
         def read(run: Run) -> "Iterator[tuple[Stream, Snapshot]]":
             return run.waveforms().between(self._start, self._end)
@@ -69,7 +69,7 @@ class Selection:
         return (self._start is None or self._start <= seconds) and (self._end is None or seconds <= self._end)
 
     def _some(self, what: str, read: Callable[[Run], Iterator[T]]) -> Iterator[T]:
-        """Refuses before anything is written if there is nothing to write."""
+        """Chain the items of all runs. If there are none, raise at once, before the caller opens its file."""
 
         def each() -> Iterator[T]:
             for run in self._runs:

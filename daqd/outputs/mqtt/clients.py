@@ -1,4 +1,4 @@
-"""Clients that live as long as one command. With an id of their own and no will, they disturb no daemon."""
+"""MQTT clients for single commands. Each has a random id and no will, so none disturbs a running daemon."""
 
 import secrets
 import time

@@ -1,4 +1,4 @@
-"""How fast and how large: the pace of a backlog, and the size limit of a broker that does not state one."""
+"""The rate limit for sending a backlog, and the size limit of a broker that does not announce one."""
 
 import math
 import time
@@ -6,11 +6,11 @@ import time
 from daqd.config.settings import Settings
 
 USUAL_PER_S = 100.0
-"""A subscriber that acknowledges only what it has stored keeps up with this, so its queue stays short."""
+"""Messages per second. A subscriber that stores each message before acknowledging it keeps up with this."""
 FASTEST_PER_S = 2_000.0
 DISCONNECTS_TO_INFER = 3
 RETRY_S = 600.0
-"""How long a guessed limit holds. Each test of it costs a connection."""
+"""How long an inferred limit holds before it is tested again. Each test may cost a connection."""
 
 
 def backlog_per_s(settings: Settings) -> float:
@@ -35,10 +35,11 @@ class Pace:
 
 
 class InferredSizeLimit:
-    """Some brokers just hang up on a large message, and would do so for ever as it is sent again.
+    """The size limit of a broker that closes the connection on a large message without saying why.
 
-    A message larger than any that a connection has carried travels alone. If several connections
-    in a row end that way, its size is taken to be past the limit.
+    MQTT 3.1.1 cannot announce a limit, and sending the same message again would block every later one for
+    ever. So a message larger than any yet answered on a connection is sent alone. If `DISCONNECTS_TO_INFER`
+    connections in a row close on such a message, its size is taken to be over the limit.
     """
 
     def __init__(self) -> None:
@@ -50,7 +51,7 @@ class InferredSizeLimit:
         return max(self._suspect_sizes) - 1 if time.monotonic() < self._until else math.inf
 
     def connection_ended(self, suspect_size: int | None) -> None:
-        """`suspect_size` is that of the lone message on which a working broker hung up, if there was one."""
+        """`suspect_size` is that of the only unanswered message if a working broker closed the connection."""
         if suspect_size is None:
             self._suspect_sizes, self._until = [], 0.0
         elif self._until or len(self._suspect_sizes) + 1 == DISCONNECTS_TO_INFER:

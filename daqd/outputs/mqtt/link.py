@@ -32,7 +32,7 @@ class ConnectionClosedError(LinkError):
 
 
 class _OldBrokerError(LinkError):
-    pass
+    """The broker refused MQTT 5."""
 
 
 class Received(NamedTuple):
@@ -86,7 +86,7 @@ class Link:
         self._client.subscribe([(topic, qos) for topic in topics])
 
     def poll(self, timeout_s: float, wake_socket: socket.socket | None = None) -> None:
-        """Wait until the broker or `wake_socket` has something to say, and do the network's work."""
+        """Wait until the broker's socket or `wake_socket` is ready, and then read and write what is due."""
         client, connection = self._client, self._client.socket()
         if isinstance(connection, socket.socket):
             decrypted = isinstance(connection, ssl.SSLSocket) and connection.pending()
@@ -111,7 +111,7 @@ class Link:
         )
 
     def close(self, clean: bool = True) -> None:
-        """Unless it is polite, the broker publishes the will."""
+        """Close the connection. Unless `clean` is true, the broker then publishes the will."""
         if clean:
             self._client.disconnect()
         if connection := self._client.socket():

@@ -1,4 +1,4 @@
-"""The thread that keeps the daemon connected to the broker and says what stands in the way."""
+"""The thread that keeps the daemon connected to the broker, and reports what prevents delivery."""
 
 import logging
 import random
@@ -24,10 +24,11 @@ log = logging.getLogger(__name__)
 
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.1, 5.0
 STEADY_S = 20.0
-"""A connection that lasts this long wipes out the count of dropped ones."""
+"""A connection that lasts this long resets the count of dropped connections."""
 HUNG_S = 60.0
+"""The thread counts as hung if one pass of its loop takes longer than this."""
 DRAIN_S, OFFLINE_S, STOP_S = 0.8, 1.4, 1.8
-"""Deadlines from `stop`: for what waits, for the `offline` status, and for the thread."""
+"""Seconds from `stop` to finish waiting messages, to publish `offline`, and to end the thread."""
 
 
 class Publisher:
@@ -115,6 +116,10 @@ class Publisher:
                 pause_s = min(2 * pause_s, LONGEST_PAUSE_S)
 
     def _connection(self, wake_reader: socket.socket) -> None:
+        """Connect, and publish until the connection ends.
+
+        The first login only finds the protocol's version.
+        """
         retained = Retained(
             self._settings, self._latest, lambda: self._journal.process, self._status, self._delivery.channels
         )
@@ -157,7 +162,10 @@ class Publisher:
             link.subscribe(retained.watched, qos=0)
 
     def _serve(self, session: Session, wake_reader: socket.socket) -> bool:
-        """Work until a stop, or until a new run needs a new will. True if the will is not needed."""
+        """Publish until a stop, or until a new run needs a new will.
+
+        Returns True for a clean disconnection.
+        """
         began, run, next_check = time.monotonic(), session.retained.status.run, 0.0
         while True:
             self._last_loop = now = time.monotonic()
@@ -186,7 +194,7 @@ class Publisher:
         return f"the connection keeps dropping: another client may be using the id {self._client_id}"
 
     def _report(self, problems: list[str | None]) -> bool:
-        """Set `problem`, and log it if it is news."""
+        """Set `problem` and log it. Returns whether it changed."""
         problem = "; ".join(filter(None, problems)) or None
         if problem == self.problem:
             return False

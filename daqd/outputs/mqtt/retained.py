@@ -22,7 +22,10 @@ def minimal_status(status: Status) -> bytes:
 
 
 class Retained:
-    """Lives as long as one connection, so that a broker restarted empty gets everything again."""
+    """The retained topics of one connection.
+
+    Each new connection sends all again, as the broker may be empty.
+    """
 
     def __init__(
         self,
@@ -38,7 +41,7 @@ class Retained:
         self.status_topic = f"{self._root}/status"
         self.watched = [self.status_topic, *[homeassistant.BIRTH_TOPIC] * settings.mqtt.home_assistant]
         self.due: dict[str, bytes] = {}
-        """Payloads to send, by topic. A newer one takes the place of one that still waits."""
+        """Payloads to send, by topic. A newer payload replaces one that is still waiting."""
         self.status = status()
         self.duplicate_until = 0.0
         """Until when another daemon counts as publishing under this rig's name."""
@@ -81,7 +84,7 @@ class Retained:
         return f"{self._root}/{channel}/latest"
 
     def _before_first_result(self, status: Status) -> dict[str, Result]:
-        """What takes the place of the previous run's results until this run has its own."""
+        """Results that say `missing`, to replace those of the previous run until this run has its own."""
         if any(result.run == status.run for result in self._latest.values()):
             return self._latest
         run = RunKey(status.run, status.rig, status.source)
@@ -104,7 +107,7 @@ class Retained:
         self._status_due, self._latest, self._latest_process = 0.0, {}, None
 
     def on_message(self, message: Received) -> None:
-        """What arrives can only make daqd repeat itself or report a rival. It commands nothing."""
+        """Handle a received message. It can only cause a resend or the report of a duplicate rig name."""
         if message.retained:
             return
         if message.topic == homeassistant.BIRTH_TOPIC and message.payload == b"online":
@@ -113,5 +116,5 @@ class Retained:
             if b'"state":"online"' in message.payload:
                 self.duplicate_until = time.monotonic() + 2.5 * HEARTBEAT_S
             else:
-                # Such as the will of this daemon's last connection, which the broker noticed late.
+                # This may be the will of this daemon's previous connection, so `online` is sent again.
                 self._status_due, self.duplicate_until = min(self._status_due, time.monotonic() + 0.5), 0.0

@@ -11,14 +11,14 @@ from daqd.storage.batch import Message
 from daqd.storage.journal import Journal
 
 RETRY_S = 30.0
-"""How long a topic rests after the broker refused it."""
+"""How long a topic is paused after the broker refused a message on it."""
 CHUNK = 200
 """Messages read from the journal, or marked in it, at a time."""
 
 
 @dataclass
 class DeliveryState:
-    """What outlives a connection."""
+    """The state of delivery that carries over from one connection to the next."""
 
     urgent: dict[bytes, str] = field(default_factory=dict)
     """Topic by payload, of events that go ahead of the journal. Any thread may add one."""
@@ -27,12 +27,14 @@ class DeliveryState:
     accepted: list[int] = field(default_factory=list)
     """Numbers of messages that the journal has yet to mark as delivered."""
     channels: set[str] = field(default_factory=set)
-    """Those of which the broker may retain a result."""
+    """The channels of which the broker may retain a result."""
     size: InferredSizeLimit = field(default_factory=InferredSizeLimit)
 
 
 @dataclass
 class _InFlight:
+    """A message that was sent and is not yet answered. `number` is None unless it is from the journal."""
+
     topic: str
     payload: bytes
     size: int
@@ -40,6 +42,8 @@ class _InFlight:
 
 
 class Session:
+    """Sends messages over one connection, and records the broker's answers."""
+
     def __init__(
         self, link: Link, journal: Journal, retained: Retained, delivery: DeliveryState, pace: Pace
     ) -> None:
@@ -81,7 +85,7 @@ class Session:
 
     @property
     def suspect_size(self) -> int | None:
-        """If the broker hangs up now: the size of the message that may be why."""
+        """The size of the message that would be the likely cause if the connection closed now, or None."""
         sizes = [sent.size for sent in self._in_flight.values()]
         answered = self._largest_answered or not self.link.subscribing
         return sizes[0] if answered and len(sizes) == 1 and sizes[0] > self._largest_answered else None
@@ -139,7 +143,7 @@ class Session:
             self._delivery.accepted = []
 
     def publish_offline(self, deadline: float) -> bool:
-        """Publish `offline`, since a polite goodbye fires no will. True if it was answered in time."""
+        """Publish `offline`, since a clean disconnection sends no will. True if it was answered in time."""
         self.retained.set_offline()
         while time.monotonic() < deadline:
             self.process_answers()
@@ -174,7 +178,7 @@ class Session:
 
     def _send_journal(self) -> float:
         if not self._queue and self._more:
-            # What is accepted but not yet marked still looks unsent to a reader that starts from the top.
+            # Mark accepted messages first, or reading from the start of the queue would return them again.
             if not self._after:
                 self.mark_delivered()
             paused = [topic.removeprefix(self._prefix) for topic in self._paused_topics]
@@ -207,7 +211,10 @@ class Session:
         return next((sent for sent in self._in_flight.values() if sent.payload == payload), None)
 
     def _try_send(self, topic: str, payload: bytes, retain: bool = False, number: int | None = None) -> bool:
-        """Send a message, or pass over one that the broker will not take. False if it must wait its turn."""
+        """Send a message, or skip one that the broker will not take.
+
+        Returns False if it must be tried later.
+        """
         size = packet_size(topic, payload)
         if topic in self._paused_topics:
             return True

@@ -1,1 +1,7 @@
-"""Warnings and alarms for people, through Apprise. Only `apprise_process` imports that library."""
+"""Sends warnings and alarms to people, through Apprise.
+
+- `collector`, `cursor`: finding new events, and storing what is still to be sent.
+- `messages`: their wording.
+- `dispatcher`, `urls`: when to send, and where to.
+- `sender`, `apprise_process`: the child process, which alone imports Apprise.
+"""

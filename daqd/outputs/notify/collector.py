@@ -26,7 +26,10 @@ RETRY_S = 10.0
 
 
 class Collector:
-    """Make it before scoring starts: without a stored cursor, all that the journal holds is history."""
+    """Queues notices for each destination.
+
+    Create it before scoring starts. Without a stored cursor, all events already in the journal count as seen.
+    """
 
     def __init__(
         self,
@@ -62,14 +65,14 @@ class Collector:
         return current_summary(self._journal)
 
     def offer(self, events: Iterable[Event]) -> None:
-        """For any thread. Events that are offered go out even while the disk refuses the journal."""
+        """Pass on new events, from any thread. They are notified even while the journal cannot be written."""
         self._offered.extend(events)
 
     def collect(self) -> bool:
         """Add what is new to every destination's queue. True if there was something."""
         before = self._marks()
         events = [*self._stored_events(), *(self._offered.popleft() for _ in range(len(self._offered)))]
-        # The journal's own notices are not offered, and show here.
+        # The journal's own warnings never pass through `offer`, so they are taken from here.
         events += self._journal.open_events()
         notices = [*map(event_notice, self.cursor.take_new(events)), *self._status_notices()]
         for queue in self.cursor.queues.values():
@@ -97,7 +100,10 @@ class Collector:
         return run.name if run else ""
 
     def _stored_events(self) -> list[Event]:
-        """Those of the cursor's run and later ones, at the start and after a salvage or a new run."""
+        """The events of the cursor's run and later runs.
+
+        They are read at the start, a salvage or a new run.
+        """
         cursor, current = self.cursor, self._run_name()
         state = current, self._journal.revision
         if state == self._read_state or time.monotonic() < self._read_at:

@@ -93,7 +93,7 @@ def read_cursor(path: Path) -> Cursor | None:
 
 
 def discard_cursor(state_dir: Path) -> None:
-    """Without this, turning notifications on again would send all that happened while they were off."""
+    """Delete the cursor, so that turning notifications on again does not send every event since."""
     with suppress(OSError):
         (state_dir / CURSOR_FILE).unlink()
         log.warning("Notifications are now off, since neither notify.urls_file nor its credential is set")

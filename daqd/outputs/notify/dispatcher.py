@@ -23,7 +23,7 @@ QUIET_S, BURST_S = 2.0, 10.0
 """A burst is sent when nothing has been added for `QUIET_S`, and at the latest after `BURST_S`."""
 FIRST_RETRY_S, LAST_RETRY_S = 5.0, 120.0
 REPEAT_S = 900.0
-"""How long a notice waits after one with the same headline, unless another message takes it along."""
+"""The least time between two notices with the same headline, unless another message is sent anyway."""
 NEVER_HELD = ("trip", "stage", "no_data", "data_again")
 REREAD_S = 5.0
 
@@ -35,7 +35,7 @@ class _Destination:
     is_checked: bool = False
     """The latest check or delivery succeeded."""
     sending: Queue | None = None
-    """What is with the sender. It is empty while the URL is only being checked."""
+    """The notices being sent, or None. It is an empty queue while the URL is only being checked."""
     problem: str | None = None
     retry_s: float = 0.0
     retry_at: float = 0.0
@@ -74,7 +74,7 @@ class Dispatcher:
         return "; ".join(filter(None, problems)) or None
 
     def flush(self) -> None:
-        """For any thread: no more events will come, so nothing should wait for others to join it."""
+        """Send what is queued without waiting for more events. Any thread may call this."""
         self._is_ending, self.is_settled = True, False
         self.wake()
 
@@ -83,7 +83,7 @@ class Dispatcher:
         self._wake.set()
 
     def step(self) -> bool:
-        """Do a moment's work. No failure here may stop the daemon, which has samples to keep."""
+        """Do one short step of work. Errors become a `problem`, since they must not stop the daemon."""
         try:
             self._work()
             self._internal_problem = None
@@ -123,7 +123,7 @@ class Dispatcher:
             self._note(reply)
 
     def _read_destinations(self) -> None:
-        """While the file cannot be read, the destinations that are known go on."""
+        """Read the file of URLs again. If that fails, the known destinations stay in use."""
         try:
             urls = read_urls(self._path)
         except ConfigError as error:

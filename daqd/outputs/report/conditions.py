@@ -42,7 +42,7 @@ def judged(run: Run, channel: str, first_seq: int, last_seq: int) -> Iterator[Ro
 
 
 def _baseline(run: Run, channel: str, last_seq: int, like: Row) -> list[Row]:
-    """Those learned at the operating point of `like` or, if it was first reached too late, at any."""
+    """The rows of the baseline at the operating point of `like`, or at any point if that one has none."""
 
     def is_alike(row: Row) -> bool:  # Results of format 1 have no condition.
         return row.point_rpm == like.point_rpm and (not row.condition or row.condition == like.condition)

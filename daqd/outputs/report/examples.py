@@ -23,8 +23,9 @@ TRIED = 64
 COMPARED = 8
 """The clearest picture of a part is chosen among this many of the snapshots that name it."""
 PLAIN = 5.0
-"""Lines that stand this many times above the envelope spectrum's median are plain to see."""
+"""Lines at least this many times the envelope spectrum's median count as clearly visible."""
 SLIP = 0.02
+"""The share by which a line may lie from its calculated frequency."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ def first_showing(examples: list[Example], part: str | None) -> int:
 def _showing(
     run: Run, channel: ChannelSummary, part: Part, waveform: Waveforms, shown: list[Example]
 ) -> Example | None:
-    """One more example, if none so far makes this part's lines plain."""
+    """The clearest example of a part, if none of those already shown makes its lines clearly visible."""
     best = max((example.prominence(part.fault) for example in shown), default=0.0)
     if best >= PLAIN:
         return None

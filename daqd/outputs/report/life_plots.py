@@ -82,7 +82,7 @@ def process_figure(trends: Trends, process: ProcessTrends, marks: list[Mark]) ->
 
 
 def _line(axes: Axes, x: Doubles, y: Doubles, colour: str, label: str | None = None) -> None:
-    """A value between two breaks has no line, so it gets a dot."""
+    """Plot a line. A single value between two gaps would be invisible, so it gets a dot."""
     known = np.pad(np.isfinite(y), 1)
     alone = np.flatnonzero(known[1:-1] & ~known[:-2] & ~known[2:]).tolist()
     axes.plot(x, y, color=colour, label=label, marker="." if alone else "", markersize=2, markevery=alone)
@@ -99,7 +99,7 @@ def _number_snapshots(axes: Axes, trends: Trends, axis: TimeAxis) -> None:
 
 
 def _logarithmic(axes: Axes, low: float) -> None:
-    """Unless the values span so little that a linear axis reads better."""
+    """Give the axes a logarithmic scale from `low`, or a linear one if the values span a factor below 4."""
     high = axes.dataLim.y1
     if not 0 < 4 * low < high:
         axes.set_ylim(0, 1.15 * high if high > 0 else 1)

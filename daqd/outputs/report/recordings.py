@@ -18,7 +18,7 @@ from daqd.signals import Floats
 COMPARED = 8
 """The aids to choosing features compare no more signals than this, so that they stay legible."""
 MOST_PLOTTED = 48
-"""Every signal is listed. Those with faults, and then the unclear ones, are the first to get plots."""
+"""The most signals that get plots. Faults are preferred, then unclear signals. All are listed."""
 
 
 @dataclass

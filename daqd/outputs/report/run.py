@@ -65,7 +65,7 @@ def write_run_report(path: Path, run: Run, waveform: Waveforms, features: bool =
 
 
 def _shown_channel(summary: RunSummary) -> ChannelSummary | None:
-    """The one whose features and waveforms are drawn."""
+    """The channel whose features and waveforms are drawn."""
     tripped = summary.channel(summary.trip.channel) if summary.trip else None
     return summary.lead or tripped or max(summary.channels, key=lambda each: each.judged, default=None)
 
@@ -103,7 +103,7 @@ def _life_figures(
 
 
 def _marks(summary: RunSummary, trends: Trends) -> list[Mark]:
-    """Only changes of stage and trips get a line, so that stops and further evidence do not bury them."""
+    """The marks on the trends. Of the events, only gaps, changes of stage and trips are marked."""
     inherited = summary.inherited_trip
     events = [
         event
@@ -116,9 +116,9 @@ def _marks(summary: RunSummary, trends: Trends) -> list[Mark]:
 
 
 def _example_figures(summary: RunSummary, examples: list[Example]) -> list[tuple[Example, dict[str, str]]]:
-    """Those up to the first that shows the part share their scales.
+    """A figure for each example. Those up to the first that shows the part share their scales.
 
-    So noise does not look as tall as a fault's lines, and a weak fault is not dwarfed by the failure.
+    So noise does not look as tall as a fault's lines, and the final failure does not dwarf a weak fault.
     """
     part = next((each.fault for each in summary.worst_first if each.fault), summary.worst.fault)
     figures = []

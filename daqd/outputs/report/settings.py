@@ -16,7 +16,7 @@ _ANALYSIS = ("machine", "baseline", "stages", "diagnosis")
 
 
 def final_settings(run: Run, events: list[Event]) -> dict[str, Any]:
-    """Those of the daemon's latest start, under any that `daqd rescore --apply` put in their place."""
+    """The settings of the daemon's latest start, with any values from `daqd rescore --apply` on top."""
     stored = run.settings
     sections = (*_OF_SOURCE[stored.get("source", run.record.source)], *_ANALYSIS)
     shown = {name: stored.get(name) for name in sections}

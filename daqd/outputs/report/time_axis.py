@@ -11,7 +11,7 @@ from daqd.signals import Doubles
 _DAY_S = 86_400
 _UNITS = (("days", _DAY_S), ("hours", 3600), ("minutes", 60), ("seconds", 1))
 _TICKS = ["%Y", "%b %Y", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"]
-"""By the unit in which ticks differ, from years to seconds. A bare day of the month would read as an hour."""
+"""Tick formats, from years to seconds. Days include the month, since a bare number looks like an hour."""
 _ROUND_TICKS = ["%Y", "%b %Y", "%d %b", "%d %b", "%H:%M", "%H:%M:%S"]
 
 

@@ -9,8 +9,11 @@ from daqd.storage.run import RunRecord
 State: TypeAlias = Literal[
     "tripped", "failure", "degraded", "clipping", "suspect", "sensor_fault", "unjudged", "learning", "normal"
 ]
-"""`clipping` is a sensor that was judged until its signal outgrew its range, as when a bearing collapses.
-`suspect` is a part that is named without a warning. A stop of the machine changes no state."""
+"""The state of a channel or a run. A stop of the machine does not change it.
+
+`clipping` means that the signal has outgrown the sensor's range, as when a bearing collapses. `suspect` means
+that a part is named although there is no warning.
+"""
 STATES: tuple[State, ...] = get_args(State)
 """The worst comes first."""
 
@@ -44,7 +47,7 @@ class StandingWarning(NamedTuple):
     onset: Moment
     """The first abnormal snapshot."""
     snapshots: int
-    """Those judged since it was raised."""
+    """The number of snapshots judged since it was raised."""
     event: Event | None
     failure: Moment | None
     """When it first became a failure, even if the level has fallen since."""
@@ -52,7 +55,7 @@ class StandingWarning(NamedTuple):
 
 
 class SensorFault(NamedTuple):
-    """One unbroken stretch of time in which a sensor could not be believed."""
+    """One unbroken stretch of time in which a sensor was faulty."""
 
     sensor: Sensor
     first_seq: int
@@ -103,7 +106,7 @@ class ChannelSummary:
     part: Part | None
     """Named since the warning or, without one, in the whole run."""
     other_parts: list[Part]
-    """Those that the monitor announced besides, as when damage spreads from one race to the other."""
+    """Other parts that the monitor announced, as when damage spreads from one race to the other."""
     sensor_faults: list[SensorFault]
     present_fault: SensorFault | None
     """The fault that the sensor has now or, in the state `clipping`, the first since it was last judged."""
@@ -168,7 +171,7 @@ class RunSummary:
 
     @property
     def trip(self) -> Trip | None:
-        """This run's own trip that holds or that ended it."""
+        """The trip of this run after which the bearing has not been judged again, if any."""
         return self.trips[-1] if self.trips and not self.trips[-1].resumed else None
 
     @property
@@ -197,7 +200,7 @@ class RunSummary:
 
     @property
     def worst_first(self) -> list[ChannelSummary]:
-        """The channels by state. A lead sensor that clips comes first, since the others only hear it."""
+        """The channels, worst state first. A clipping `lead` comes before all, being nearest the damage."""
         lead = self.lead
 
         def rank(channel: ChannelSummary) -> tuple[bool, bool, int, bool]:

@@ -27,21 +27,21 @@ if TYPE_CHECKING:
 LEAST_NAMINGS = 3
 """A part counts once it is named in this many snapshots, and in more than all other parts together."""
 RESUMED_AFTER = 3
-"""A run has outlived a trip once a snapshot this long after its release has been judged."""
+"""A run counts as resumed once a snapshot this many after the trip's release has been judged."""
 LONGEST_LAG = 1000
-"""Snapshots by which the scoring may be behind the trip's limits, which is more than the ring holds."""
+"""An upper bound on the number of snapshots by which scoring can lag behind a trip."""
 TRIP_ADVICE = ". Only `daqd ack --trip` releases it."
 
 _WARNED = STAGE_CODES["degraded"]
 
 
 def summarise(run: Run) -> RunSummary:
-    """It reads what is stored now, which takes about 10 ms a channel for a run of 25,000 snapshots."""
+    """Summarise a run as it is stored now. That takes about 10 ms a channel for 25,000 snapshots."""
     return _Reading(run).summary()
 
 
 def current_summary(journal: "Journal") -> RunSummary | None:
-    """Of the daemon's run. None while the disk does not hold all of it, since it would be out of date."""
+    """The summary of the daemon's run. None while the journal has a problem, since it would be stale."""
     if journal.problem or not (run := journal.current_run()):
         return None
     try:
@@ -143,7 +143,11 @@ class _Reading:
     def _named_parts(
         self, latest: Result, warning: StandingWarning | None, events: list[Event]
     ) -> list[Part]:
-        """Without a warning, scattered namings are chance, unless the monitor announced one that stands."""
+        """The parts that a channel's results name, commonest first.
+
+        Without a warning there are none unless the monitor announced one, since a few scattered results may
+        be chance.
+        """
         cleared = max((e.seq for e in events if e.kind == "stage" and e.stage == "normal"), default=0)
         if not (warning or any(event.kind == "fault" and event.seq >= cleared for event in events)):
             return []
@@ -169,7 +173,10 @@ class _Reading:
             yield trip, is_own
 
     def _snapshot_of(self, trip: Event) -> int:
-        """The one that holds a trip's samples. The event's `seq` is earlier if the scoring lagged behind."""
+        """The `seq` of the snapshot with a trip's samples.
+
+        The event's own is lower if scoring lagged behind.
+        """
         if not self._end:
             return trip.seq
         trend = self._run.trend(self._end.channel, ("seq", "time"), trip.seq, trip.seq + LONGEST_LAG)
@@ -200,7 +207,11 @@ def _agreed_part(parts: list[Part], judged: int) -> Part | None:
 
 
 def _alarms_and_releases(events: Sequence[Event]) -> list[tuple[Event, Event | None]]:
-    """A release has the `seq` of the last snapshot and a trip that of the next, so they pair by count."""
+    """Pair each trip's alarm with its release, if any.
+
+    They are paired in order and not by `seq`, because an alarm has the `seq` of the next snapshot and a
+    release that of the last.
+    """
     trips = [event for event in events if event.kind == "trip"]
     alarms = [event for event in trips if event.level == "alarm"]
     releases = [event for event in trips if event.level != "alarm"]

@@ -10,7 +10,7 @@ from daqd.storage.run import Stretch
 
 
 class Timeline:
-    """Recorded time, which stands still during a gap and ignores steps of the host's clock."""
+    """Measures recorded time, which leaves out gaps and steps of the host's clock."""
 
     def __init__(
         self, stretches: Iterable[Stretch], latest: Iterable[Result], events: Sequence[Event]
@@ -49,6 +49,6 @@ class Timeline:
         return sum(self.duration_s(first, end - 1) for (first, end), count in spans if not count)
 
     def _start_s(self, seq: int) -> float:
-        """Where the snapshot's own time is not at hand, it is counted on from the last that is."""
+        """The recorded time at which a snapshot begins, extrapolated from the nearest earlier known one."""
         known = bisect_right(self._seqs, seq) - 1
         return self._recorded_s[known] + (seq - self._seqs[known]) * self.period_s

@@ -93,7 +93,7 @@ def conclusion(summary: RunSummary) -> str:
 
 
 def remarks(summary: RunSummary) -> list[str]:
-    """What the conclusion leaves out: the other sensors, and whatever limits its worth."""
+    """Sentences on what the conclusion leaves out: the other sensors, and reasons for caution."""
     lead, events, said = summary.lead, summary.events, []
     others = [
         f"{each.name} from snapshot {each.warning.onset.seq:,}"
@@ -175,7 +175,7 @@ def _trip(summary: RunSummary, trip: Trip) -> str:
 
 
 def _before_trip(summary: RunSummary, trip: Trip) -> Iterator[str]:
-    """A warning takes several snapshots, so its absence does not clear a bearing that trips the rig."""
+    """What was known before a trip. A warning takes several snapshots, so sudden damage can precede it."""
     if trip.fault:
         yield f"the last snapshot judged at {trip.channel} points to {a_fault(trip.fault)}"
     if any(channel.judged for channel in summary.channels):

@@ -22,7 +22,7 @@ class Learned(NamedTuple):
 
 
 def baseline_snapshots(run: Run, result: Result) -> list[Learned]:
-    """Those of the baseline that applies to a result, beginning in the middle of its learning."""
+    """The snapshots of the baseline that applies to a result, nearest the middle of its learning first."""
     learned: list[Learned] = []
     is_complete = False
     last_change = max((event.seq for event in run.events() if event.kind == "baseline"), default=0)

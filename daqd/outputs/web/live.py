@@ -21,7 +21,7 @@ from daqd.storage.journal import Journal
 log = logging.getLogger(__name__)
 
 SUMMARY_WAIT_S = 0.5
-"""The overview waits no longer for the disk. It has the rest of its answer in memory."""
+"""The longest that the overview waits for a new summary. After that it shows the previous one."""
 
 
 class LivePage:
@@ -71,7 +71,7 @@ class LivePage:
             log.info("The live page is at %s", self.url)
 
     def _each_second(self) -> None:
-        """Follows the ages, and takes the port as soon as it is free."""
+        """Update the overview's ages every second, and listen on the port as soon as it is free."""
         while not self._stopping.wait(1):
             try:
                 if self._server is None:
@@ -84,7 +84,7 @@ class LivePage:
         return self._overview.now(self._result_every_s(), self._current_summary())
 
     def _current_summary(self) -> RunSummary | None:
-        """It is made again only when the journal has a new message, and only while someone looks."""
+        """The run's summary. It is computed on request, and only if the journal has a new message."""
         journal = self._journal
         state = journal.current_run(), journal.revision, journal.last_number
         if self._summarising is None or (self._summarising[0] != state and self._summarising[1].done()):
@@ -94,7 +94,7 @@ class LivePage:
         return self._summary
 
     def _result_every_s(self) -> float:
-        """How often a result is due, by the clock on the wall."""
+        """The real seconds between results, allowing for the speed of a simulation or a replay."""
         settings, latest = self._settings, self._latest()
         speeds = {"simulated": settings.simulator.speed, "replay": settings.replay.speed}
         speed = speeds.get(settings.source, 1)

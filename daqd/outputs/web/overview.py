@@ -27,10 +27,10 @@ MOST_OPEN_EVENTS = 200
 
 
 class Overview:
-    """Ages are measured from when a value was seen to change, on a clock that cannot be stepped.
+    """The data for the top of the live page.
 
-    That holds equally for the rig and for a source with a clock of its own. Results that were already in
-    the journal at the start have never been seen to change, so they are old.
+    An age is the time on the monotonic clock since a value last changed, which also works for a source with
+    its own clock. Results that were in the journal at the start have no age, and count as stale.
     """
 
     def __init__(
@@ -121,7 +121,7 @@ class Overview:
         }
 
     def _process_tiles(self, stale: bool) -> list[dict[str, Any]]:
-        """The journal keeps none from before the start in memory, so they are as fresh as the scoring."""
+        """The tiles of the process channels. They are stale whenever the scoring is."""
         process = self._journal.process
         readings = process.readings if process else {}
         wired = () if self._settings.source == "replay" else self._settings.process_channels
@@ -141,9 +141,10 @@ class Overview:
 
 
 def _worst_state(summary: RunSummary | None, tiles: list[dict[str, Any]]) -> dict[str, Any]:
-    """The run's summary, unless the worst tile says more.
+    """The card with the worst state. It is the run's summary, except in two cases.
 
-    A tile does when the disk is behind with damage, and when a sound bearing is not being judged just now.
+    The worst tile is used if it shows damage that the stored summary lacks, or if a healthy bearing is not
+    being judged just now.
     """
     card, tile = summary_card(summary) if summary and summary.channels else None, tiles[0]
     is_damaged = tile["standing"] in DAMAGED

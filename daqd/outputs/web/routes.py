@@ -77,7 +77,7 @@ def application(
 
 
 def is_own_name(host_header: str, settings: WebSettings) -> bool:
-    """Another site can point a name of its own at this machine to read the page, but not an address."""
+    """Whether the Host header is an IP address or a configured name. This prevents DNS rebinding."""
     try:
         name = urlsplit(f"//{host_header}").hostname or ""
         if name not in {own.lower() for own in ("localhost", str(settings.host), *settings.names)}:
@@ -88,7 +88,7 @@ def is_own_name(host_header: str, settings: WebSettings) -> bool:
 
 
 def _static(name: str) -> Any:
-    """Windows may register scripts as plain text, which a browser refuses to run."""
+    """Serve a static file. A script's type is given, because Windows may register `.js` as plain text."""
     return bottle.static_file(name, STATIC, "text/javascript" if name.endswith(".js") else True)
 
 

@@ -44,7 +44,11 @@ def event_row(event: Event) -> dict[str, Any]:
 
 
 def channel_tile(result: Result, past: ChannelSummary | None, trouble: str | None = None) -> dict[str, Any]:
-    """`trouble` says why the result does not describe the present. `past` outlasts a stop or a fault."""
+    """One channel's tile.
+
+    `trouble` says why the result is stale, if it is. `past` gives the last judged stage and part, which are
+    shown during a stop or a sensor fault.
+    """
     tile = describe_result(result)
     standing = past.stage if past else result.worst_stage
     part = fault_name(past.fault) if past and past.fault else None
@@ -69,7 +73,10 @@ def channel_tile(result: Result, past: ChannelSummary | None, trouble: str | Non
 
 
 def worst_tiles_first(tiles: Iterable[dict[str, Any]], summary: RunSummary | None) -> list[dict[str, Any]]:
-    """A damaged bearing keeps its place while it is not judged. Among equals the summary decides."""
+    """Sort the tiles.
+
+    A damaged bearing ranks as such even while it is not judged. The summary breaks ties.
+    """
     order = {each.name: place for place, each in enumerate(summary.worst_first)} if summary else {}
 
     def rank(tile: dict[str, Any]) -> tuple[int, int]:

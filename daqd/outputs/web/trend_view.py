@@ -14,7 +14,7 @@ from daqd.signals import Doubles, Floats
 from daqd.storage.run import Run
 
 BUCKETS = 512
-"""Each gives two points, and a plot is less than a thousand pixels wide."""
+"""Each bucket gives two points, and a plot is less than a thousand pixels wide."""
 _LEVELS = {
     "health": ("Health", "", "health"),
     "rms_g": ("RMS", "g", "log"),
@@ -26,7 +26,7 @@ _LEVELS = {
 
 
 class TrendView:
-    """From one snapshot on. Asked again, it reads only the results that are new."""
+    """The trends from `first_seq` on. Each later call reads only the new results."""
 
     def __init__(self, run: Run, first_seq: int = 0) -> None:
         self._first_seq = first_seq
@@ -123,7 +123,10 @@ class TrendView:
         ]
 
     def _line(self, label: str, points: Doubles, digits: int = 4) -> dict[str, Any]:
-        """Each value's own snapshot and second are given as offsets from the axis, since those are short."""
+        """One line of a plot.
+
+        Each point's `seq` and time are offsets from the axis, to keep the JSON short.
+        """
         axes = [self._levels.axis("seq"), self._levels.axis()]
         seqs, seconds = np.nan_to_num(np.floor(points[:2]) - np.floor(axes)).astype(int).tolist()
         return {"label": label, "values": rounded(points[2], digits), "seqs": seqs, "seconds": seconds}

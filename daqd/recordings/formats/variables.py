@@ -228,7 +228,7 @@ def _columns(array: _Array, head: slice) -> Iterator[Column]:
 
 
 def _without_shaft_rate(facts: list[Fact]) -> list[Fact]:
-    """A low `rate` is the shaft's only where another variable gives that of sampling."""
+    """Keep a low `rate` as the shaft's speed only if another variable gives the sample rate."""
     if any(fact.meaning in ("rate", "step") for fact in facts):
         return facts
     return [fact for fact in facts if fact.assumption != _SHAFT_RATE]
