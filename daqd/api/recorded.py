@@ -66,7 +66,7 @@ def replay(
     The keywords are the options of `daqd replay`, and the results are the ones that it prints.
     """
     # `daqd.read` does not wait for these.
-    from daqd.api.scored_run import KeptPayloads, ScoredRun
+    from daqd.api.scored_run import CollectedPayloads, ScoredRun
     from daqd.outputs.destination import REPORT, check_destination
     from daqd.service.replay import Replay, ReplayOptions
 
@@ -87,10 +87,10 @@ def replay(
         model=None if model is None else Path(model),
         overrides=as_overrides(set),
     )
-    recording, kept = Replay(Path(path), options), KeptPayloads()
+    recording, payloads = Replay(Path(path), options), CollectedPayloads()
     _tell(path, recording.life.notes)
     with closing(recording.outcomes()) as scored:
-        outcomes = map(kept.keep, scored)
+        outcomes = map(payloads.add, scored)
         if report is None:
             deque(outcomes, maxlen=0)
         else:
@@ -100,7 +100,7 @@ def replay(
                 stored = recording.store(outcomes, Path(folder))
                 write_run_report(Path(report), stored, recording.waveform, features)
     return ScoredRun(
-        recording.run, recording.settings.model_dump(mode="json"), lambda: kept, recording.waveform
+        recording.run, recording.settings.model_dump(mode="json"), lambda: payloads, recording.waveform
     )
 
 

@@ -25,7 +25,7 @@ class Payloads(Protocol):
     def events(self) -> Iterable[Event]: ...
 
 
-class KeptPayloads:
+class CollectedPayloads:
     """The payloads of a life that is scored in this process."""
 
     def __init__(self) -> None:
@@ -33,7 +33,7 @@ class KeptPayloads:
         self._process: list[bytes] = []
         self._events: list[Event] = []
 
-    def keep(self, outcome: Outcome) -> Outcome:
+    def add(self, outcome: Outcome) -> Outcome:
         self._results += [result.model_dump_json().encode() for result in outcome.results]
         self._process += [outcome.process.model_dump_json().encode()] if outcome.process else []
         self._events += outcome.events

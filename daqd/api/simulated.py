@@ -5,7 +5,7 @@ from typing import Literal
 
 from daqd.acquisition.simulated import snapshots
 from daqd.api.arguments import Overrides, as_bearing, as_overrides, checked
-from daqd.api.scored_run import KeptPayloads, ScoredRun
+from daqd.api.scored_run import CollectedPayloads, ScoredRun
 from daqd.bearings import Bearing
 from daqd.config.analysis import BaselineSettings
 from daqd.config.loading import settings_without_file
@@ -61,13 +61,13 @@ def simulate(
     )
 
     @cache
-    def score() -> KeptPayloads:
+    def score() -> CollectedPayloads:
         stream, life = snapshots(settings)
         model = load_model(settings.diagnosis.model) if settings.diagnosis.model else None
-        monitor, kept = Monitor(settings, key, stream, model=model), KeptPayloads()
+        monitor, payloads = Monitor(settings, key, stream, model=model), CollectedPayloads()
         for snapshot in life:
-            kept.keep(monitor.step(snapshot, resumable=False))
-        return kept
+            payloads.add(monitor.step(snapshot, resumable=False))
+        return payloads
 
     def waveform(seq: int) -> tuple[Stream, Snapshot] | None:
         stream, life = snapshots(settings, seq)

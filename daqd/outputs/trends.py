@@ -85,7 +85,7 @@ class Trends:
         return values
 
     def floor(self, channels: Iterable[str], column: str) -> float:
-        """The least value among judged snapshots, or NaN. It leaves out the low levels of a stopped machine."""
+        """The least value among judged snapshots, or NaN. It ignores the levels of a stopped machine."""
         return float(
             np.fmin.reduce([np.nan, *(self._floors.get((name, column), np.nan) for name in channels)])
         )

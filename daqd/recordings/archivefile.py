@@ -2,9 +2,11 @@
 
 import re
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import reduce
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, Self, TypeAlias, cast
 
@@ -25,6 +27,8 @@ ROUTINE_SAMPLES = 20_480
 Kind: TypeAlias = Literal["routine", "whole", "baseline", "capture"]
 
 _GROUP = "vibration"
+_CHECKSUM_SAMPLES = 1 << 16
+"""Samples added to the checksum at a time, so that no copy of a whole row is made."""
 _NAME = re.compile(r"(\d{7,})_(\d{8}T\d{6}\.\d{3}Z)_(routine|whole|baseline|capture)\.tdms")
 _UNSCORED = re.compile(r"\.unscored-\d+")
 
@@ -97,7 +101,7 @@ def write_waveform(file: BinaryIO, label: Label, samples: Samples) -> None:
         "name": f"{label.rig} {label.run} {label.seq} ({label.stream.source})",
         "daqd_format": VERSION if label.stream.process else VIBRATION_ONLY_VERSION,
         "daqd": text,
-        "daqd_crc32": _checksum(text, samples),
+        "daqd_crc32": f"{reduce(_extend_checksum, samples, zlib.crc32(text.encode())):08x}",
     }
     packed = samples.shape[1] > ROUTINE_SAMPLES
     with TdmsWriter(file) as writer:
@@ -106,29 +110,48 @@ def write_waveform(file: BinaryIO, label: Label, samples: Samples) -> None:
 
 
 def read_waveform(path: Path) -> tuple[Label, Samples]:
-    """Raises `InputError` for a file that is damaged in any way."""
+    """Read a whole file. Raises `InputError` if it is damaged in any way."""
+    with verified_rows(path) as (label, length, rows):
+        samples = np.empty((label.stream.rows, length), np.float32)
+        for target, row in zip(samples, rows, strict=True):
+            target[:] = row
+    return label, samples
+
+
+@contextmanager
+def verified_rows(path: Path) -> Iterator[tuple[Label, int, Iterator[Samples]]]:
+    """Open a file, and yield its label, the length of a row, and its rows, which are read one at a time.
+
+    Read every row within the block. At its end the checksum is verified, which raises `InputError` if wrong.
+    """
     from daqd.recordings.formats.tdms import opened
 
     with blaming(path), opened(path) as file:
         version = int(file.properties["daqd_format"])
         if version <= VERSION:
             text = file.properties["daqd"]
-            label = Label.model_validate_json(text)
+            label, checksum = Label.model_validate_json(text), zlib.crc32(text.encode())
             channels = [file[_GROUP][name] for name in label.stream.units]
             if sum(map(len, channels)) > path.stat().st_size:
                 raise InputError("it is damaged: it claims more samples than it can hold")
-            samples = np.empty((len(channels), len(channels[0])), np.float32)
-            for row, channel in zip(samples, channels, strict=True):
-                row[:] = channel[:]
-            if _checksum(text, samples) != file.properties["daqd_crc32"]:
+
+            def read_row(channel: Any) -> Samples:
+                nonlocal checksum
+                with np.errstate(all="ignore"):
+                    row: Samples = channel[:].astype(np.float32, copy=False)
+                checksum = _extend_checksum(checksum, row)
+                return row
+
+            yield label, len(channels[0]), map(read_row, channels)
+            if f"{checksum:08x}" != file.properties["daqd_crc32"]:
                 raise InputError("it is damaged: its checksum is wrong")
-            return label, samples
+            return
     raise NewerFormatError(f"{path}: archive format {version} is newer than this daqd reads. Upgrade daqd")
 
 
-def _checksum(text: str, samples: Samples) -> str:
-    checksum = zlib.crc32(text.encode())
+def _extend_checksum(checksum: int, row: Samples) -> int:
+    """Adding zero turns -0.0 into 0.0, as storing the samples as integer codes does."""
     with np.errstate(invalid="ignore"):
-        for signal in samples:
-            checksum = zlib.crc32((signal + np.float32(0)).data, checksum)  # Codes have no negative zero.
-    return f"{checksum:08x}"
+        for start in range(0, len(row), _CHECKSUM_SAMPLES):
+            checksum = zlib.crc32((row[start : start + _CHECKSUM_SAMPLES] + np.float32(0)).data, checksum)
+    return checksum

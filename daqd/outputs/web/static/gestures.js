@@ -4,7 +4,7 @@ import { element } from "./text.js";
 
 const LEAST_DRAG_PX = 8;
 
-/** All positions are pixels from the top left of `area`. `zoom` gets those that are to become its two edges. */
+/** All positions are pixels from the top left of `area`. `zoom` gets the two ends of the new range. */
 export function listen(area, { hover, pick, zoom }) {
   const selection = Object.assign(element("div", "selection"), { hidden: true });
   area.append(selection);
@@ -16,7 +16,7 @@ export function listen(area, { hover, pick, zoom }) {
     return [event.clientX - left, event.clientY - top];
   }
 
-  /** One pointer marks a stretch. Two stretch the axis, so that what was under each stays under it. */
+  /** One pointer selects a range. Two pointers pinch the axis, keeping the same point under each. */
   function edges() {
     const [a, b] = pointers.values();
     const width = area.clientWidth;

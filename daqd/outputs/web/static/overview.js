@@ -66,7 +66,7 @@ function showHeader(rig, runTitle, label, facts) {
   fill("facts", terms(facts));
 }
 
-/** A simulation or a replay ends by itself, and leaves no rig unwatched. */
+/** The end of a simulation or a replay is no alarm, since no real rig is left unwatched. */
 function silenceOf(now, silentFor) {
   const heard = `Nothing has been heard for ${duration(silentFor)}.`;
   if (!now || now.source === "ni") {

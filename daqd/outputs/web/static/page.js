@@ -78,7 +78,7 @@ async function load(at, view) {
   };
 }
 
-/** Only the current run changes, and a past snapshot or a zoom into the past does not. */
+/** A view can change only if it shows the current run, and neither a past snapshot nor a zoom into the past. */
 function revisionOf(at, view) {
   const end = { trends: at.to, snapshot: at.seq }[view];
   const isPast = end != null && state.run && Number(end) < state.run.snapshots - 1;

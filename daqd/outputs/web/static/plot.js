@@ -28,7 +28,7 @@ const resizer = new ResizeObserver(() =>
   }),
 );
 
-/** The drawn point nearest to the pointer. Within reach, height counts for less, so that a peak is easy to hit. */
+/** The drawn point nearest to the pointer. Close to it, height counts for less, so that a peak is easy to hit. */
 function nearest({ plot, spec }, [x, y]) {
   const [first, last] = [plot.posToIdx(x - REACH_PX), plot.posToIdx(x + REACH_PX)];
   let best = null;

@@ -1,6 +1,6 @@
 // The vertical scales of the plots.
 
-/** From which ratio of the axis's ends, which values of each decade are marked. */
+/** The values to mark in each decade, by the least ratio between the axis's two ends. */
 const LOG_STEPS = [
   [1000, [1]],
   [100, [1, 3]],
@@ -31,7 +31,7 @@ function signedTicks(_, __, low, high) {
   return [...far, -10, 10, 100].filter((value) => value >= low && value <= high);
 }
 
-/** Each takes the least value that was judged, so that a stop does not squash the rest. */
+/** Each scale takes the least judged value as its floor, so that a stopped machine's levels do not compress it. */
 export const SCALES = {
   health: () => ({ range: () => [-3, 103], yAxis: { splits: () => [0, 30, 70, 100] } }),
   log: (floor) => ({

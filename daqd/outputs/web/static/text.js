@@ -1,4 +1,4 @@
-// Elements and words. Text only ever enters the page as text nodes, so no name or message can become markup.
+// Builds elements. Text only ever enters the page as text nodes, so no name or message can become markup.
 
 export const byId = (id) => document.getElementById(id);
 
