@@ -4,8 +4,6 @@ import json
 import os
 import signal
 import socket
-import subprocess
-import sys
 import threading
 import time
 import uuid
@@ -14,9 +12,8 @@ from daqd.config.loading import journal_path, load_settings
 from daqd.service.client import NotRunningError, ask
 from daqd.storage.run import Run
 from tests.outcomes import until
+from tests.processes import PATIENCE_S, run_daqd, start_daqd
 
-PATIENCE_S = 90
-"""Generous, for a cold kernel cache on a loaded machine."""
 SIMULATED = ("source=simulated", "simulator.speed=1000000", "snapshot.samples=20480", "baseline.snapshots=20")
 """The simulated life as fast as it can be scored."""
 
@@ -34,9 +31,10 @@ class Daemon:
     """Use in `with`. It has no broker and no page unless the settings name them.
 
     `fault` is Python code that runs in the process before daqd, to break something from within.
+    `fresh` starts it in a new interpreter, as tests/processes.py explains.
     """
 
-    def __init__(self, folder, *overrides, fault="", env=None):
+    def __init__(self, folder, *overrides, fault="", env=None, fresh=False):
         folder.mkdir(parents=True, exist_ok=True)
         self.folder, self.overrides, self.fault, self.env = folder, list(overrides), fault, env or {}
         self.config, self.log_path = folder / "config.yaml", folder / "daemon.log"
@@ -44,7 +42,7 @@ class Daemon:
         self.settings = load_settings(self.config, overrides)
         self.journal_path = journal_path(self.settings)
         self.notices = []
-        self.process = None
+        self.process, self.fresh = None, fresh
 
     def __enter__(self):
         self._address = f"daqd-test-{uuid.uuid4().hex}"
@@ -71,12 +69,10 @@ class Daemon:
 
     def start(self):
         self.notices.clear()
-        program = ["-c", f"{self.fault}\nfrom daqd.cli.main import main\nmain()"]
-        env = os.environ | {"NOTIFY_SOCKET": "@" + self._address, "WATCHDOG_USEC": "1000000"} | self.env
-        with self.log_path.open("ab") as log:
-            self.process = subprocess.Popen(
-                [sys.executable, *program, *self._arguments("run")], stderr=log, env=env
-            )
+        env = {"NOTIFY_SOCKET": "@" + self._address, "WATCHDOG_USEC": "1000000"} | self.env
+        self.process = start_daqd(
+            self._arguments("run"), os.devnull, self.log_path, env=env, fault=self.fault, fresh=self.fresh
+        )
         return self
 
     def until(self, condition, patience_s=PATIENCE_S):
@@ -117,8 +113,7 @@ class Daemon:
         self.process.wait()
 
     def cli(self, *words):
-        command = [sys.executable, "-m", "daqd", *self._arguments(*words)]
-        return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_S)
+        return run_daqd(*self._arguments(*words), fresh=self.fresh)
 
     def ask(self, command, **arguments):
         return ask(self.settings.state_dir, command, **arguments)

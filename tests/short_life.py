@@ -1,7 +1,5 @@
 """A short simulated life, scored by the monitor and stored as the daemon stores it."""
 
-import subprocess
-import sys
 from dataclasses import replace
 
 from daqd.acquisition.simulated import snapshots
@@ -11,6 +9,7 @@ from daqd.outcome import RunKey
 from daqd.storage.archive import Archive
 from daqd.storage.journal import Journal
 from daqd.storage.run import Run
+from tests.processes import run_daqd
 
 START = 1_772_582_400
 """2026-03-04 00:00 UTC."""
@@ -66,5 +65,4 @@ class ShortLife:
         return self.stream, self.snapshots[seq]
 
     def cli(self, *words):
-        command = [sys.executable, "-m", "daqd", *map(str, words)]
-        return subprocess.run(command, cwd=self.config.parent, capture_output=True, text=True)
+        return run_daqd(*words, cwd=self.config.parent)

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -15,6 +13,7 @@ from daqd.training.manifest import Record
 from daqd.training.modelfile import save_model
 from daqd.training.train import train
 from tests.impacts import ORDERS_6205, damaged
+from tests.processes import run_daqd
 
 MACHINE = ("--rate", "25600", "--rpm", "1750", "--bearing", "6205")
 
@@ -23,11 +22,7 @@ MACHINE = ("--rate", "25600", "--rpm", "1750", "--bearing", "6205")
 def diagnose(tmp_path):
     np.save(tmp_path / "rig.npy", np.column_stack([damaged("inner"), damaged("none")]))
 
-    def run(*arguments):
-        command = [sys.executable, "-m", "daqd", "diagnose", *arguments]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-
-    return run
+    return lambda *arguments: run_daqd("diagnose", *arguments, cwd=tmp_path)
 
 
 def test_the_evidence_is_readable_and_the_report_written(diagnose, tmp_path):

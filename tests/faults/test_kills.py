@@ -39,7 +39,7 @@ def test_a_life_cut_by_kills_equals_one_that_was_left_alone(tmp_path):
     chance = random.Random(0)
     with Broker() as broker:
         listener = broker.listen()
-        with Daemon(tmp_path / "killed", *life, "simulator.speed=3000", *to(broker)) as daemon:
+        with Daemon(tmp_path / "killed", *life, "simulator.speed=3000", *to(broker), fresh=True) as daemon:
             for kill in range(KILLS):
                 if kill % 5 == 4:
                     time.sleep(chance.uniform(0, 1.5))

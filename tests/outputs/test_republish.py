@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import pytest
 
 from daqd.config.loading import journal_path, load_settings
@@ -9,6 +6,7 @@ from daqd.payloads import moment, rfc3339
 from daqd.storage.journal import Journal
 from tests.broker import Broker, free_port
 from tests.outcomes import RUN, START, fill, outcome, until, warning
+from tests.processes import run_daqd
 from tests.publishing import Station, seqs
 
 SECOND = RunKey("second", "rig", "simulated")
@@ -29,8 +27,7 @@ def republish(folder, port, *options):
     settings = [
         f"--set={text}" for text in (f"state_dir={folder}", "mqtt.host=127.0.0.1", f"mqtt.port={port}")
     ]
-    command = [sys.executable, "-m", "daqd", "republish", *settings, *options]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    return run_daqd("republish", *settings, *options, cwd=folder)
 
 
 def test_it_repeats_the_same_messages_beside_a_running_daemon(folder):

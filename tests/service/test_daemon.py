@@ -20,7 +20,7 @@ def test_a_simulated_life_reaches_a_subscriber_and_then_the_daemon_ends(tmp_path
     life = ("simulator.minutes=60", "simulator.fault={onset_minute: 40}")
     with Broker() as broker:
         listener = broker.listen()
-        with Daemon(tmp_path, *SIMULATED, *life, *to(broker)) as daemon:
+        with Daemon(tmp_path, *SIMULATED, *life, *to(broker), fresh=True) as daemon:
             assert daemon.wait() == 0
         results = heard_everything(listener, daemon)
         assert broker.retained("daqd/rig-simulated/status")["state"] == "offline"
@@ -49,7 +49,7 @@ def test_the_ims_life_arrives_complete(tmp_path, data):
 
 def test_it_starts_and_reports_with_no_device_and_no_broker(tmp_path):
     absent = (f"ni.server=127.0.0.1:{free_port()}", "mqtt.host=127.0.0.1", f"mqtt.port={free_port()}")
-    with Daemon(tmp_path, *absent, "web={host: 127.0.0.1, port: 0}") as daemon:
+    with Daemon(tmp_path, *absent, "web={host: 127.0.0.1, port: 0}", fresh=True) as daemon:
         daemon.ready().until(lambda: {"source", "mqtt"} <= daemon.status()["problems"].keys())
         daemon.pinged(3)
         shown = daemon.cli("status", "--check")

@@ -25,7 +25,7 @@ def test_a_trip_arrives_as_worded_although_the_servers_were_down_and_the_daemon_
     (tmp_path / "notify-urls").write_text(f"{mail.url}\n{hook.url}\n")
     overrides = ("source=simulated", "trip.rms_g=0.1")
     env = {"CREDENTIALS_DIRECTORY": str(tmp_path)}
-    with Daemon(tmp_path / "rig", *overrides, fault=WITHOUT_APPRISE, env=env) as daemon:
+    with Daemon(tmp_path / "rig", *overrides, fault=WITHOUT_APPRISE, env=env, fresh=True) as daemon:
         daemon.until(lambda: problem(daemon).count("the connection was refused") == 2)
         shown = str(daemon.status())
         daemon.kill()

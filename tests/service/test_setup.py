@@ -14,6 +14,7 @@ from daqd.storage.run import list_runs
 from hardware.emulator import Emulator
 from tests.needs import program
 from tests.outcomes import until
+from tests.processes import run_daqd
 
 DAQD = [sys.executable, "-m", "daqd"]
 
@@ -26,8 +27,8 @@ def emulator():
 
 @pytest.fixture
 def daqd(tmp_path):
-    def run(*words, code=0, stdin=subprocess.DEVNULL):
-        done = subprocess.run([*DAQD, *words], cwd=tmp_path, stdin=stdin, capture_output=True, text=True)
+    def run(*words, code=0, fresh=False):
+        done = run_daqd(*words, cwd=tmp_path, fresh=fresh)
         assert done.returncode == code, done.stdout + done.stderr
         return done.stdout + done.stderr
 
@@ -47,8 +48,8 @@ def test_devices_are_listed_with_their_channels_and_ranges(daqd, emulator):
 
 def test_init_check_and_run_reach_a_first_result_with_no_file_edited(daqd, emulator, tmp_path):
     quick = ("--set=ni.settle_s=0.2", "--set=snapshot.interval_s=1", "--set=web.host=null")
-    assert "for SCXI-1531 SC1Mod1" in daqd("init", "--server", emulator.address, *quick)
-    assert "trip.rms_g 3." in daqd("check")
+    assert "for SCXI-1531 SC1Mod1" in daqd("init", "--server", emulator.address, *quick, fresh=True)
+    assert "trip.rms_g 3." in daqd("check", fresh=True)
     daemon = subprocess.Popen([*DAQD, "run"], cwd=tmp_path, stderr=subprocess.DEVNULL)
     try:
         results = until(lambda: next((run.latest() for run in list_runs(tmp_path / "state")), None), 50)
@@ -85,11 +86,13 @@ def test_a_profile_needs_no_hardware_and_what_is_set_is_written_as_text(daqd, tm
     assert (tmp_path / "config.yaml").read_text() == before
 
 
-def test_on_a_terminal_it_asks_until_each_answer_is_valid(daqd, tmp_path):
+def test_on_a_terminal_it_asks_until_each_answer_is_valid(tmp_path):
     keyboard, terminal = pty.openpty()
     os.write(keyboard, b"98.5\n\n\nfast\n1800\n6205\n\n")
     try:
-        assert "machine.rpm" in daqd("init", "--profile=ni9234", stdin=terminal)
+        command = [*DAQD, "init", "--profile=ni9234"]
+        done = subprocess.run(command, cwd=tmp_path, stdin=terminal, capture_output=True, check=True)
+        assert b"machine.rpm" in done.stdout + done.stderr
     finally:
         os.close(keyboard)
         os.close(terminal)
