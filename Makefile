@@ -7,8 +7,12 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.demo
 	$(BIN)/daqd demo
 
+# The tests start many processes, which need one BLAS thread each and should find their bytecode ready.
+test: export OPENBLAS_NUM_THREADS = 1
+test: export PYTHONDONTWRITEBYTECODE =
 test: $(VENV)/.dev
-	$(BIN)/pytest
+	$(BIN)/python -m tests.kernels
+	$(BIN)/pytest --numprocesses auto --dist loadfile --no-loadscope-reorder
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -17,7 +21,7 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 faults: $(VENV)/.dev
-	DAQD_FAULTS=long $(BIN)/pytest tests/faults
+	DAQD_FAULTS=long $(BIN)/pytest --fresh tests/faults
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

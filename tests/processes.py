@@ -24,6 +24,7 @@ _forks = None
 def use_fork_server():
     """The benchmarks do not call this, since they measure a real start."""
     global _forks
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # `main` sets it, but the server has NumPy by then.
     _forks = multiprocessing.get_context("forkserver")
     _forks.set_forkserver_preload(["tests.preloaded"])
 

@@ -88,7 +88,7 @@ def test_what_is_shown_never_outlives_its_device_its_run_or_its_channel(tmp_path
             emulator.restore()
             daemon.until(lambda: latest()["sensor"] == "ok")
             with urlopen(daemon.status()["url"] + "api/now") as page:
-                assert [tile["name"] for tile in json.load(page)["channels"]] == ["ch1"]
+                assert [tile["name"] for tile in json.load(page)["tiles"]] == ["ch1"]
             assert [result["channel"] for result in daemon.status()["channels"]] == ["ch1"]
 
             emulator.lose_device()

@@ -39,7 +39,7 @@ def test_a_life_cut_by_kills_equals_one_that_was_left_alone(tmp_path):
     chance = random.Random(0)
     with Broker() as broker:
         listener = broker.listen()
-        with Daemon(tmp_path / "killed", *life, "simulator.speed=3000", *to(broker), fresh=True) as daemon:
+        with Daemon(tmp_path / "killed", *life, "simulator.speed=3000", *to(broker)) as daemon:
             for kill in range(KILLS):
                 if kill % 5 == 4:
                     time.sleep(chance.uniform(0, 1.5))
@@ -48,6 +48,7 @@ def test_a_life_cut_by_kills_equals_one_that_was_left_alone(tmp_path):
                     daemon.scored(1).ask("capture")
                     time.sleep(chance.uniform(0, 0.03))
                 daemon.kill()
+                daemon.fresh = kill % 5 == 3  # The next kill falls in the start, so that must be a whole one.
                 daemon.start()
             assert daemon.wait() == 0
         heard = heard_everything(listener, daemon)

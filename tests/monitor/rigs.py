@@ -1,5 +1,8 @@
 """Small rigs for the monitor's tests: the simulator, and a bench of plain synthetic signals."""
 
+from copy import deepcopy
+from functools import cache
+
 import numpy as np
 from scipy import signal
 
@@ -96,3 +99,13 @@ class Bench(Recorder):
         for _ in range(count):
             self.feed(self.signal(**shape))
         return self
+
+
+@cache
+def _healthy(count, **options):
+    return Bench(**options).run(count)
+
+
+def healthy(count, **options):
+    """A bench after `count` healthy snapshots. They are scored once, and each test gets a copy."""
+    return deepcopy(_healthy(count, **options))

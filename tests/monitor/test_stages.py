@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.monitor.rigs import Bench, simulated
+from tests.monitor.rigs import Bench, healthy, simulated
 
 
 def test_learning_shows_progress_and_scores_early():
@@ -14,7 +14,7 @@ def test_learning_shows_progress_and_scores_early():
 
 
 def test_a_weak_step_warns_at_its_third_snapshot_and_names_its_sensor_and_band():
-    bench = Bench().run(100).run(5, hiss=[0, 0.03])
+    bench = healthy(100).run(5, hiss=[0, 0.03])
     [event] = bench.said("stage")
     assert (event.seq, event.onset_seq, event.level, event.stage) == (102, 100, "warning", "degraded")
     assert event.channel == event.first_channel == event.strongest_channel == "ch2"
@@ -28,7 +28,7 @@ def test_a_weak_step_warns_at_its_third_snapshot_and_names_its_sensor_and_band()
 
 
 def test_first_and_strongest_sensor_can_differ():
-    bench = Bench().run(100).run(5, hiss=[0.03, 0]).run(3, hiss=[0.03, 0.1])
+    bench = healthy(100).run(5, hiss=[0.03, 0]).run(3, hiss=[0.03, 0.1])
     event = bench.said("stage")[-1]
     assert (event.first_channel, event.strongest_channel) == ("ch1", "ch2")
 
@@ -52,7 +52,7 @@ def test_slow_degradation_is_not_absorbed():
 
 @pytest.mark.parametrize(("minutes", "warnings"), [(10, []), (25, [("ch1", "impacts", 100)])])
 def test_sparse_impacts_warn_when_they_last_and_a_spell_of_knocks_does_not(minutes, warnings):
-    bench = Bench(samples=20_480).run(100)
+    bench = healthy(100, samples=20_480)
     for _ in range(minutes):
         samples = bench.signal()
         samples[0, 500::8_000] += 20
@@ -61,7 +61,7 @@ def test_sparse_impacts_warn_when_they_last_and_a_spell_of_knocks_does_not(minut
 
 
 def test_failure_needs_more_than_high_frequencies():
-    bench = Bench(samples=20_480).run(100)
+    bench = healthy(100, samples=20_480)
     for _ in range(10):
         spectrum = np.fft.rfft(bench.signal())
         spectrum[:, 7_000:] *= 60
@@ -71,7 +71,7 @@ def test_failure_needs_more_than_high_frequencies():
 
 
 def test_failure_is_called_on_low_frequencies_alone():
-    bench = Bench(samples=20_480).run(100)
+    bench = healthy(100, samples=20_480)
     for _ in range(3):
         spectrum = np.fft.rfft(bench.signal())
         spectrum[:, :2_500] *= 4
@@ -81,7 +81,7 @@ def test_failure_is_called_on_low_frequencies_alone():
 
 
 def test_health_is_tied_to_the_stages():
-    bench = Bench().run(100).run(5, hiss=0.03).run(5, gain=4).run(5, gain=12)
+    bench = healthy(100).run(5, hiss=0.03).run(5, gain=4).run(5, gain=12)
     stages, health = bench.column("stage"), bench.column("health")
     assert [stages[seq] for seq in (99, 104, 109)] == ["normal", "degraded", "failure"]
     assert health[99] > 80

@@ -9,6 +9,7 @@ import pytest
 from daqd.config.settings import Settings
 from daqd.errors import ConfigError
 from daqd.outcome import Outcome, RunKey
+from daqd.outputs.campaign.measuring import measure
 from daqd.outputs.notify import collector as collector_module
 from daqd.outputs.notify.collector import Collector
 from daqd.outputs.notify.cursor import Queue, discard_cursor
@@ -112,7 +113,9 @@ def test_what_waits_outlives_the_move_of_its_run(path, tmp_path):
         assert queued(collector_of(journal)) == ["Waiting."]
         journal.start_run(RunKey("third", "rig", "simulated"), "{}", START)
         warn(journal, "New run.")
-    move_run(path.parent, SECOND.name, tmp_path / "moved", with_unsent=True, is_recording=False)
+    move_run(
+        path.parent, SECOND.name, tmp_path / "moved", with_unsent=True, is_recording=False, measure=measure
+    )
     with Journal(path) as journal:
         assert queued(collector_of(journal)) == ["Waiting.", "New run."]
 

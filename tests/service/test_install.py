@@ -46,6 +46,11 @@ journalctl() { :; }
 """
 FIRST_RESULTS = """
 cd "$SCRATCH/home"
+# The service has a cache for its kernels. The checkout's stands in for it, made writable in this namespace.
+mkdir "$SCRATCH/upper/daqd" "$SCRATCH/work/daqd"
+mount -t overlay -o "lowerdir=$ROOT/daqd,upperdir=$SCRATCH/upper/daqd,workdir=$SCRATCH/work/daqd" \\
+    none "$ROOT/daqd"
+find "$ROOT/daqd" -name __pycache__ -exec chmod a+w {} +
 as daqd daqd run --simulate --set mqtt.host=null --set web.host=null --set simulator.minutes=1 \\
     --set simulator.speed=1e6 --set snapshot.samples=20480
 as "$USER" daqd republish --simulate

@@ -5,6 +5,7 @@ import time
 import psutil
 import pytest
 
+from daqd.outputs.summary import summarise, wording
 from daqd.outputs.words import utc
 from hardware.emulator import Emulator
 from tests.daemons import SIMULATED, Daemon, on
@@ -36,7 +37,8 @@ def test_a_trip_arrives_as_worded_although_the_servers_were_down_and_the_daemon_
     [trip] = daemon.events("trip")
     title = f"[SIMULATED] rig-simulated: ALARM, trip at {trip.channel}"
     label = "Simulated data: no real bearing is being measured."
-    body = f"{label}\n\n{trip.message}\n{utc(trip.time)} UTC, run {trip.run}"
+    state = f"Run {trip.run} now. Tripped at ch1.\n{wording.reason(summarise(daemon.stored()))}"
+    body = f"{label}\n\n{trip.message}\n{utc(trip.time)} UTC, run {trip.run}\n\n{state}"
     assert mail.messages == hook.messages == [(title, body)]
     assert SECRET not in shown + str(daemon.notices)
     files = [path for path in daemon.folder.rglob("*") if path.is_file()]

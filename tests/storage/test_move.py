@@ -1,7 +1,5 @@
 import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -16,6 +14,7 @@ from daqd.storage.run import Run, list_runs
 from tests.daemons import SIMULATED, Daemon
 from tests.disks import public_folder, read_only
 from tests.outcomes import START, fill, run_sql, stored_backlog
+from tests.processes import run_daqd
 from tests.storage.two_runs import SECOND, rows_of, write_two_runs
 
 WAVEFORMS = {f"{number}.tdms": bytes([number]) * 1000 for number in range(3)}
@@ -185,6 +184,6 @@ def test_a_run_moves_from_under_a_daemon_and_opens_elsewhere(tmp_path):
         exported = reader.cli("export", "--format", "jsonl", *options).stdout
         assert [json.loads(line) for line in exported.splitlines()] == results
     assert reader.cli("report", "-o", str(tmp_path / "report.html")).returncode == 0
-    command = [sys.executable, "-m", "daqd", "replay", folder / "waveforms" / first, "--json"]
-    replayed = subprocess.run(command, capture_output=True, check=True).stdout.splitlines()
-    assert sum("rms_g" in json.loads(line) for line in replayed) >= len(results)
+    replayed = run_daqd("replay", folder / "waveforms" / first, "--json")
+    assert replayed.returncode == 0
+    assert sum("rms_g" in json.loads(line) for line in replayed.stdout.splitlines()) >= len(results)
