@@ -64,7 +64,7 @@ class Retained:
         self._latest_process = process or sent
         if latest and (latest.keys() != self._latest.keys() or (process and not sent)):
             removed = sorted(self._channels - latest.keys())
-            self._channels |= latest.keys()
+            self._channels.update(latest)
             self.due |= {self._topic(channel): b"" for channel in removed}
             if self._settings.mqtt.home_assistant:
                 topic, payload = homeassistant.discovery(
