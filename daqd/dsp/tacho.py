@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import median_filter
 
+from daqd.compiled import kernel
 from daqd.signals import Doubles, Samples
 
 PARTS = 16
@@ -35,15 +36,27 @@ def rising_edges(signal: Samples, least_swing: float = 0.0) -> NDArray[np.intp]:
         return np.empty(0, np.intp)
     low, high = np.median(lows[pulsing]), np.median(highs[pulsing])
     middle, margin = (low + high) / 2, HYSTERESIS * (high - low)
-    side = (signal > middle + margin).view(np.int8) - (signal < middle - margin).view(np.int8)
-    changes = np.append(0, np.flatnonzero(side[1:] != side[:-1]) + 1)
-    changes = changes[side[changes] != 0]
-    rising = np.flatnonzero(np.diff(side[changes]) > 0)
-    lows_at, highs_at = changes[rising], changes[rising + 1]
-    # Counting the samples below the middle averages the noise on a slow edge.
-    below = np.cumsum(signal <= middle, dtype=np.int32)
-    edges: NDArray[np.intp] = lows_at + below[highs_at] - below[lows_at] + 1
-    return edges
+    samples, edges = np.require(signal, np.float32, ["C", "W"]), np.empty(len(signal) // 2, np.intp)
+    count = _trigger(samples, float(middle - margin), float(middle), float(middle + margin), edges)
+    return edges[:count].copy()
+
+
+@kernel
+def _trigger(signal: Samples, low: float, middle: float, high: float, edges: NDArray[np.intp]) -> int:
+    """Fill `edges` with each passage from below `low` to above `high`, and return their number.
+
+    An edge lies after as many samples of the passage as are below the middle, which averages the noise.
+    """
+    count, edge = 0, 0
+    for index in range(len(signal)):
+        if signal[index] < low:
+            edge = index + 1
+        elif edge and signal[index] <= middle:
+            edge += 1
+        elif edge and signal[index] > high:
+            edges[count] = edge
+            count, edge = count + 1, 0
+    return count
 
 
 def count_pulses(signal: Samples, rate_hz: float, per_turn: int, least_swing: float = 0.0) -> Pulses | None:

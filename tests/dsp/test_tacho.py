@@ -1,8 +1,11 @@
 """Speed from pulses that owe nothing to the simulator."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
+from daqd.dsp.tacho import rising_edges
 from daqd.monitor.readings import spread, take_reading
 from daqd.signals import ProcessChannel
 
@@ -66,3 +69,12 @@ def test_ramps_and_stops_are_no_fault_and_count_their_turns(rpm, sign):
 
 def test_hum_on_a_loose_cable_is_no_speed():
     assert reading(0.2 * np.sin(2 * np.pi * 50 * SECONDS)).value == 0
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_edges_are_those_of_a_plain_search(seed):
+    """Every part of the signal spans 0 to 1, so the trigger's levels are 0.35, 0.5 and 0.65."""
+    signal = np.random.default_rng(seed).choice(np.float32([0, 0.2, 0.4, 0.5, 0.6, 0.8, 1]), 3_200)
+    decided = np.flatnonzero((signal < 0.35) | (signal > 0.65))
+    passages = [(low, high) for low, high in pairwise(decided) if signal[low] < 0.5 < signal[high]]
+    assert rising_edges(signal).tolist() == [low + sum(signal[low:high] <= 0.5) for low, high in passages]
