@@ -12,7 +12,7 @@ from daqd.diagnosis.examination import Examination, examine
 from daqd.diagnosis.shaft_vibration import shaft_observation
 from daqd.diagnosis.steady_speed import at_steady_speed
 from daqd.dsp.orders import ShaftAngle, angle_from_pulses
-from daqd.dsp.segment_selection import loudest_stretches
+from daqd.dsp.segment_selection import Stretch, loudest_stretches, stretch_length
 from daqd.dsp.shaft import SPEED_TOLERANCE, find_shaft
 from daqd.dsp.spectrum import Spectrum, spectrum
 from daqd.dsp.tacho import without_glitches
@@ -48,7 +48,7 @@ class Record:
     ) -> None:
         self.rate_hz = checked_rate(rate_hz)
         self.samples, first = _checked_signal(signal, self.rate_hz)
-        self.rms_g = float(self.samples.std(dtype=np.float64))
+        self.rms_g = _rms(self.samples)
         self.rpm, self._angle = checked_rpm(rpm), None
         if pulse_times_s is not None:
             self._angle = self._checked_angle(pulse_times_s, pulses, first / self.rate_hz)
@@ -63,7 +63,9 @@ class Record:
         return "The signal is flat: check the sensor and the channel." if flat else None
 
     def at_steady_speed(self) -> SteadyRecord:
-        signal = ((self.samples - self.samples.mean()) / (self.rms_g or 1)).astype(np.float32)
+        centred = self.samples - self.samples.mean()
+        centred /= self.rms_g or 1
+        signal = centred.astype(np.float32, copy=False)
         transform = spectrum(signal, self.rate_hz)
         if not self.rpm:
             return SteadyRecord(transform, None, 0.0)
@@ -105,6 +107,12 @@ class Record:
         return angle
 
 
+def _rms(samples: Floats) -> float:
+    """About the mean. It is summed in double precision, in parts, so that no long copy is made."""
+    mean, parts = samples.mean(dtype=np.float64), np.array_split(samples, 1 + len(samples) // 2**16)
+    return float(np.sqrt(sum(np.square(part - mean).sum() for part in parts) / len(samples)))
+
+
 def checked_rpm(rpm: float | None) -> float | None:
     if rpm is not None and (not isinstance(rpm, Real) or not 1 <= rpm <= 1e6):
         raise InputError(f"the shaft speed must be 1 to 1,000,000 rpm, not {rpm!r}")
@@ -121,7 +129,9 @@ def _checked_signal(signal: ArrayLike, rate_hz: float) -> tuple[Floats, int]:
         raise InputError(
             f"the signal must be the samples of one channel, not an array shaped {samples.shape}"
         )
-    stretch = loudest_stretches([(samples.reshape(1, -1), False)], rate_hz)[0]
-    if not (np.abs(stretch.samples) < 1e30).all():
+    stretch = Stretch(samples.ravel(), 0)
+    if samples.size > stretch_length(rate_hz):
+        stretch = loudest_stretches([(samples.reshape(1, -1), False)], rate_hz)[0]
+    if not -1e30 < stretch.samples.min() <= stretch.samples.max() < 1e30:
         raise InputError("the signal holds NaN or infinity")
     return stretch

@@ -18,6 +18,11 @@ class Stretch(NamedTuple):
     """Number of its first sample in the recording."""
 
 
+def stretch_length(rate_hz: float) -> int:
+    """The most samples that a stretch holds at this rate."""
+    return int(np.clip(STRETCH_S * rate_hz, *STRETCH_SAMPLES))
+
+
 def loudest_stretches(pieces: Iterable[tuple[Floats, bool]], rate_hz: float) -> list[Stretch]:
     """For each channel, the minute with the most energy: not one at standstill, and of a life, its worst.
 
@@ -26,7 +31,7 @@ def loudest_stretches(pieces: Iterable[tuple[Floats, bool]], rate_hz: float) -> 
     """
     best: dict[int, tuple[float, Stretch]] = {}
     first = 0
-    for block in _blocks(pieces, int(np.clip(STRETCH_S * rate_hz, *STRETCH_SAMPLES))):
+    for block in _blocks(pieces, stretch_length(rate_hz)):
         for channel, samples in enumerate(block):
             with np.errstate(invalid="ignore", over="ignore"):
                 energy = float(np.nan_to_num(samples.var(dtype=np.float64) * len(samples), nan=-1))

@@ -10,7 +10,6 @@ from daqd.diagnosis.envelope_spectrum import EnvelopeSpectrum, envelope_spectrum
 from daqd.dsp.envelope import Band
 from daqd.dsp.levels import DENSITY_BANDS, density_db
 from daqd.dsp.spectrum import Spectrum, hann, taper
-from daqd.dsp.tacho import pulse_times
 from daqd.errors import InputError
 from daqd.gravity import G_M_S2
 from daqd.signals import Floats
@@ -106,11 +105,10 @@ def envelope_of(
     """The envelope spectrum as the monitor makes it, with order tracking if there is a tachometer."""
     signal, rate_hz = samples.signal, samples.rate_hz
     if samples.tacho:
-        tacho, row = samples.tacho
+        pulses, times_s = samples.tacho
         with suppress(InputError):  # A standing shaft or a faulty tachometer gives no angle to resample to.
-            times_s = pulse_times(row, rate_hz, tacho.pulses)
             return envelope_spectrum(
-                signal, rate_hz, rpm, bearing, pulse_times_s=times_s, pulses=tacho.pulses or 1, band=band
+                signal, rate_hz, rpm, bearing, pulse_times_s=times_s, pulses=pulses, band=band
             )
     return envelope_spectrum(signal, rate_hz, rpm, bearing, band=band)
 

@@ -22,8 +22,12 @@ class Codes:
 
 def as_codes(signal: Samples) -> Codes | None:
     """None unless the signal lies on an even grid of at most 16 bits."""
-    levels = np.unique(signal)
-    if not 2 <= len(levels) <= 1 << 16 or not np.isfinite(levels).all():
+    levels = signal[:0]
+    for start in range(0, len(signal), 2 * PIECE):
+        levels = np.union1d(levels, signal[start : start + 2 * PIECE])
+        if len(levels) > 1 << 16:
+            return None
+    if len(levels) < 2 or not np.isfinite(levels).all():
         return None
     values = levels.astype(np.float64)
     rises = np.diff(values)

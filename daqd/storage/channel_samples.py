@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from daqd.dsp.tacho import pulse_times
 from daqd.errors import InputError
 from daqd.recordings.archivefile import VERSION, Kept, Kind, Label
 from daqd.recordings.reader import blaming
-from daqd.signals import ProcessChannel, Samples, Stream
+from daqd.signals import Doubles, Samples, Stream
 
 _KINDS: tuple[Kind, ...] = ("capture", "baseline", "whole", "routine")
 """A crash can leave a routine file beside the whole interval that replaces it, so that kind comes last."""
@@ -19,20 +20,25 @@ _KINDS: tuple[Kind, ...] = ("capture", "baseline", "whole", "routine")
 class ChannelSamples(NamedTuple):
     signal: Samples
     rate_hz: float
-    tacho: tuple[ProcessChannel, Samples] | None
-    """The first tachometer and its samples, if the rig has one."""
+    tacho: tuple[int, Doubles] | None
+    """The first tachometer's pulses in one turn and their times in seconds, if the rig has one."""
     is_routine: bool = False
     """The archive has only the start of the interval."""
 
 
 def channel_samples(stream: Stream, rows: Iterable[Samples], channel: str) -> ChannelSamples | None:
-    """Copy a channel and the tachometer out of a snapshot's rows. None if the stream lacks that channel."""
+    """A channel and the tachometer, of a snapshot's rows. None if the stream lacks that channel.
+
+    The channel is copied if it is a view, so that keeping it does not keep the whole snapshot in memory.
+    """
     tacho = next((each for each in stream.process if each.kind == "tacho"), None)
-    wanted = (channel, tacho and tacho.name)
-    found = {name: row.copy() for name, row in zip(stream.units, rows, strict=True) if name in wanted}
-    if channel not in stream.channels:
-        return None
-    return ChannelSamples(found[channel], stream.rate_hz, (tacho, found[tacho.name]) if tacho else None)
+    signal, pulses = None, None
+    for name, row in zip(stream.units, rows, strict=True):
+        if name == channel and name in stream.channels:
+            signal = np.require(row, requirements="O")
+        elif tacho and name == tacho.name:
+            pulses = tacho.pulses or 1, pulse_times(row, stream.rate_hz, tacho.pulses)
+    return None if signal is None else ChannelSamples(signal, stream.rate_hz, pulses)
 
 
 def archive_entry(folder: Path, seq: int, time: float) -> Kept | None:
@@ -55,7 +61,7 @@ def read_channel(entry: Kept, channel: str) -> ChannelSamples | None:
 
         def checked(name: str) -> Samples:
             nonlocal checksum
-            row: Samples = group[name][:].astype(np.float32)
+            row: Samples = group[name][:].astype(np.float32, copy=False)
             row += np.float32(0)  # The checksum knows no negative zero.
             checksum = zlib.crc32(row.data, checksum)
             return row

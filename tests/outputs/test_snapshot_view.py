@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from daqd.diagnosis.envelope_spectrum import envelope_spectrum
+from daqd.dsp.tacho import pulse_times
 from daqd.errors import InputError
 from daqd.outcome import Outcome
 from daqd.outputs.buckets import Buckets
@@ -107,7 +108,8 @@ def test_one_channel_of_a_packed_file_is_read_exactly_and_damage_anywhere_is_fou
     with entry.path.open("wb") as file:
         write_waveform(file, label, samples)
     read = read_channel(entry, "b")
-    assert np.array_equal([read.signal, read.tacho[1]], samples[1:]) and read_channel(entry, "t") is None
+    assert np.array_equal(read.tacho[1], pulse_times(samples[2], 25_600, 1))
+    assert np.array_equal(read.signal, samples[1]) and read_channel(entry, "t") is None
     stored = bytearray(entry.path.read_bytes())
     stored[-150_000] ^= 1
     entry.path.write_bytes(stored)

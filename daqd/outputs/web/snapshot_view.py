@@ -5,7 +5,6 @@ import wave
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,6 @@ from daqd.diagnosis.envelope_spectrum import EnvelopeSpectrum, envelope_spectrum
 from daqd.dsp.envelope import Band
 from daqd.dsp.resampling import resample
 from daqd.dsp.spectrum import Spectrum, spectrum
-from daqd.dsp.tacho import pulse_times
 from daqd.dsp.velocity import LOW_EDGE_HZ
 from daqd.errors import InputError
 from daqd.outputs.traces import (
@@ -22,6 +20,7 @@ from daqd.outputs.traces import (
     Trace,
     detail_limits,
     envelope_limits,
+    envelope_of,
     is_plottable,
     outline,
     spectrum_trace,
@@ -138,12 +137,7 @@ class SnapshotView:
             samples = self._read(run, result)
             length = min(result.samples, len(samples.signal))
             own = _analyse(run, result, samples, length, bearing)
-            self._opened = (
-                key,
-                samples._replace(tacho=None),
-                own,
-                self._baseline_of(run, own, length, bearing),
-            )
+            self._opened = key, samples, own, self._baseline_of(run, own, length, bearing)
         return self._opened[1:]
 
     def _baseline_of(self, run: Run, own: _Spectra, length: int, bearing: str | None) -> _Spectra | None:
@@ -203,13 +197,7 @@ def _analyse(
 ) -> _Spectra:
     """Of the first `length` samples, which are those that were scored."""
     signal, rate_hz = samples.signal[:length], samples.rate_hz
-    rpm = result.rpm or result.point_rpm
-    of_signal, envelope = partial(envelope_spectrum, signal, rate_hz, rpm, bearing, band=band), None
-    if samples.tacho:
-        pulses, row = samples.tacho[0].pulses, samples.tacho[1][:length]
-        with suppress(InputError):  # A standing shaft or a faulty tachometer gives no angle to resample to.
-            envelope = of_signal(pulse_times_s=pulse_times(row, rate_hz, pulses), pulses=pulses or 1)
-    envelope = envelope or of_signal()
+    envelope = envelope_of(samples._replace(signal=signal), result.rpm or result.point_rpm, bearing, band)
     transform = spectrum(signal, rate_hz)
     velocity = velocity_trace(transform, run.settings.get("machine", {}).get("velocity_low_hz", LOW_EDGE_HZ))
     no_phases = np.empty((0, 0), np.complex64)
