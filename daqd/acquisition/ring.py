@@ -10,6 +10,8 @@ import numpy as np
 from daqd.signals import Block, Gap
 
 OVERFLOW = "scoring fell behind and the ring buffer overflowed"
+BACKLOG_SHARE = 0.05
+"""A ring that was filled further than this had a backlog."""
 LEAD = 2
 """Snapshots by which a writer that waits may lead, so that its trip is not told before the warning."""
 
@@ -43,7 +45,7 @@ class Ring:
             while not self._has_room(count):
                 self._drop_oldest()
             if not self._unread:
-                self._origin = self.written
+                self._start_again()
             to_end, wrapped = self._views(self.written, count)
             to_end[:] = block.samples[:, : to_end.shape[1]]
             wrapped[:] = block.samples[:, to_end.shape[1] :]
@@ -78,6 +80,12 @@ class Ring:
         end = self.written
         while self._has_unread_before(end) and (item := self.read(0)):
             yield item
+
+    def _start_again(self) -> None:
+        """Write from index 0 of the empty ring. The memory of a backlog goes back to the system."""
+        if self.written - self._origin > BACKLOG_SHARE * self.capacity:
+            self._samples = np.empty_like(self._samples)
+        self._origin = self.written
 
     def _has_unread_before(self, end: int) -> bool:
         with self._changed:

@@ -1,6 +1,7 @@
 import threading
 
 import numpy as np
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -77,3 +78,17 @@ def test_room_comes_when_the_consumer_reads():
     assert not ring.wait_for_room(21, 0)
     ring.read(0)
     assert ring.wait_for_room(100, 0)
+
+
+def test_the_memory_of_a_backlog_is_given_back():
+    def resident_mb():
+        return psutil.Process().memory_info().rss / 1e6
+
+    ring, block = Ring(2, 8_000_000, RATE_HZ), numbered(0, 100_000)
+    for _ in range(80):
+        ring.write(block)
+    assert sum(1 for _ in ring.drain()) == 80
+    full_mb = resident_mb()
+    ring.write(block)
+    assert resident_mb() < full_mb - 50
+    follow(ring.read(0), 0)
