@@ -31,7 +31,10 @@ log = logging.getLogger(__name__)
 
 BLOCK_S = 0.2
 """Each read costs about 2 ms of CPU over gRPC. Longer blocks would delay the trip past half a second."""
+PROCESS_BLOCK_S = 0.5
+"""A read of a few slow values costs nearly as much, so the slow channels are read less often."""
 TIMEOUT_S = 0.5
+"""For a write, and for a read of `BLOCK_S`. A longer read is given that much longer."""
 BUFFER_S = 20
 PROCESS_RATE_HZ = 10.0
 WARNING_INTERVAL_S = 600
@@ -129,7 +132,7 @@ class _AnalogTask(DriverTask):
         self._process: list[ChannelSettings] = []
         """The process channels that were added."""
 
-    def _start(self, asked_hz: float, rows: int) -> float:
+    def _start(self, asked_hz: float, rows: int, block_s: float = BLOCK_S) -> float:
         """Returns the rate that was granted."""
         task, continuous = self._task, constants.AcquisitionType.CONTINUOUS
         task.timing.cfg_samp_clk_timing(
@@ -142,7 +145,8 @@ class _AnalogTask(DriverTask):
         rate_hz: float = task.timing.samp_clk_rate
         self._reader = AnalogMultiChannelReader(task.in_stream)
         self._reader.verify_array_shape = False
-        self._scratch = np.empty((rows, max(int(BLOCK_S * rate_hz), 1)))
+        self._scratch = np.empty((rows, max(int(block_s * rate_hz), 1)))
+        self._timeout_s = TIMEOUT_S + block_s - BLOCK_S
         return rate_hz
 
     def _add_process(self, channels: Iterable[ChannelSettings]) -> None:
@@ -187,7 +191,7 @@ class _AnalogTask(DriverTask):
         channels, count = self._scratch.shape
         with self._translated():
             try:
-                count = self._reader.read_many_sample(self._scratch, count, TIMEOUT_S)
+                count = self._reader.read_many_sample(self._scratch, count, self._timeout_s)
             except errors.DaqReadError as error:
                 if error.error_code != TIMED_OUT:
                     raise
@@ -216,7 +220,7 @@ class ProcessTask(_AnalogTask):
             self._add_process(channels)
             if not self._process:
                 raise next(iter(failures.values()))
-            self._start(PROCESS_RATE_HZ, len(self._process))
+            self._start(PROCESS_RATE_HZ, len(self._process), PROCESS_BLOCK_S)
         self._detects_open = any(channel.sensor in THERMOCOUPLES for channel in self._process)
 
     def read(self) -> dict[str, float]:

@@ -20,6 +20,9 @@ INTERNAL_ERROR = 70
 def serve(settings: Settings, inbox: Inbox) -> None:
     """Run the daemon, then end the process."""
     tune_allocator()
+    # The thread that makes a gRPC call then waits on the socket itself. Handing each reply over from gRPC's
+    # own threads costs about a fifth of the daemon's CPU time. gRPC ignores a name that it does not know.
+    os.environ.setdefault("GRPC_EXPERIMENTS", "-event_engine_client")
     faulthandler.enable()  # The watchdog's SIGABRT then logs where every thread stands.
     start_logging()
     code = 0
