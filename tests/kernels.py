@@ -3,6 +3,7 @@
 from concurrent.futures import ProcessPoolExecutor
 
 import daqd
+from daqd.monitor.warm_up import warm_up
 from tests.impacts import damaged, swept
 from tests.training.bearings import RATE_HZ, records
 
@@ -11,6 +12,7 @@ def compile_diagnosis():
     signal, pulse_times_s = swept(damaged("inner"), 25_600, 0.05, 29.2)
     daqd.diagnose(signal, 25_600, 1752, "6205")
     daqd.diagnose(signal, 25_600, bearing="6205", pulse_times_s=pulse_times_s)
+    warm_up()
 
 
 def compile_scoring_and_models():

@@ -7,6 +7,7 @@ import threading
 from daqd.acquisition.simulated import snapshots
 from daqd.config.settings import Settings
 from daqd.monitor.monitor import Monitor
+from daqd.monitor.warm_up import warm_up
 from daqd.outcome import RunKey
 
 MODULES = (
@@ -21,6 +22,7 @@ MODULES = (
 
 
 def load_kernels():
+    warm_up()
     settings = Settings(snapshot={"samples": 20_480}, baseline={"snapshots": 3}, simulator={"minutes": 5})
     stream, life = snapshots(settings)
     monitor = Monitor(settings, RunKey("first", "rig", "simulated"), stream)

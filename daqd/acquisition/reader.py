@@ -1,5 +1,6 @@
 """The work of the reader thread: read, check the trip limits, copy into the ring. Nothing else."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -28,7 +29,8 @@ class Reader:
         self.finished = False
         """True once nothing more will be written to the ring."""
         self.last_sample_time: float | None = None
-        self._due = time.monotonic() + FIRST_SILENCE_S
+        self._due = math.inf
+        """When samples are overdue, on the monotonic clock. It counts from the first attempt to open."""
         self._check = check
         self._refusal: str | None = None
         self._retry_s = FIRST_RETRY_S
@@ -74,6 +76,7 @@ class Reader:
         if time.monotonic() < self._retry_at:
             time.sleep(PAUSE_S)
             return
+        self._due = min(self._due, time.monotonic() + FIRST_SILENCE_S)
         try:
             stream = self.source.open(self.position)
         except RigHeldError:

@@ -10,5 +10,6 @@
 - `events`, `notices`, `results`: what is published.
 - `trip`, `process_limits`, `criteria`: the limits that stop the rig.
 - `state`, `stored`, `migration`: the state, its encoding and its earlier format.
+- `warm_up`: calls every kernel once, before a run.
 - `windows`: lengths of running time.
 """

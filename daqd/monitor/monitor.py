@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 
-import numpy as np
-
 from daqd.config.settings import Settings
 from daqd.models.classifier import Classifier
 from daqd.monitor.assess import Assessor
@@ -37,14 +35,6 @@ class Monitor:
     def position(self) -> tuple[int, float | None]:
         """The number of snapshots so far, and the end of the last one's period."""
         return self.assessor.progress.seq, self.assessor.progress.end_time
-
-    @staticmethod
-    def warm_up() -> None:
-        """Compile the kernels, by monitoring a few snapshots of noise."""
-        settings = Settings.model_validate({"baseline": {"snapshots": 3}})
-        monitor = Monitor(settings, RunKey("warm", "up", "replay"), Stream("replay", 25_600, ("a",), (None,)))
-        for noise in np.random.default_rng(0).standard_normal((4, 1, 32_768), np.float32):
-            monitor.step(Snapshot(noise, 0, 1))
 
     def reload(self, state: Mapping[str, bytes]) -> None:
         """Go on from a state that a command has changed."""

@@ -1,6 +1,7 @@
 """The daemon, and the work behind the commands.
 
 - `process`, `daemon`, `inbox`, `workers`, `memory`: the process, its main thread and its other threads.
+- `kernels`: compiles or loads the kernels before acquisition starts.
 - `pipeline`, `scorer`: from the source to the journal.
 - `trip`, `latch`: the trip and its file.
 - `control`, `client`, `commands`, `engineer`: the control socket and the commands that use it.

@@ -1,6 +1,7 @@
 """The daemon's main thread: it starts the parts, watches the other threads and stops them in order."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -11,7 +12,6 @@ from daqd import __version__
 from daqd.config.loading import journal_path
 from daqd.config.settings import Settings
 from daqd.errors import ConfigError, DaqdError, InputError
-from daqd.models.classifier import Classifier
 from daqd.outcome import Outcome, RunKey
 from daqd.outputs.metrics import render
 from daqd.outputs.mqtt import Publisher
@@ -22,6 +22,7 @@ from daqd.outputs.words import SOURCE_LABELS
 from daqd.payloads import Event, Result, Status
 from daqd.service.control import ControlServer, Request
 from daqd.service.inbox import Inbox
+from daqd.service.kernels import prepare_kernels
 from daqd.service.latch import Latch
 from daqd.service.pipeline import STOP_S, Pipeline
 from daqd.service.runs import begin_run, event_now, resume_run
@@ -32,6 +33,7 @@ from daqd.service.workers import Worker
 from daqd.storage.journal import Journal
 
 if TYPE_CHECKING:
+    from daqd.models.trained import Model
     from daqd.outputs.web.live import LivePage
 
 log = logging.getLogger(__name__)
@@ -55,6 +57,7 @@ class Daemon:
         self.settings, self.inbox = settings, inbox
         self._notifier = Notifier()
         self._model = _load_model(settings)
+        self._kernels_ready = threading.Event()
         self.latch = Latch(settings.state_dir)
         self.trip = Trip(settings, self.latch.load(), lambda it: inbox.post(partial(self._tripped, it)))
         self.journal = Journal(journal_path(settings))
@@ -73,7 +76,7 @@ class Daemon:
         with ExitStack() as stopping:
             self._start(stopping)
             commentary = Commentary(self._notifier)
-            while not self.inbox.stopping and not self.pipeline.scorer.warm:
+            while not self.inbox.stopping and not self._kernels_ready.is_set():
                 self._tick(0.02)
             if not self.inbox.stopping:
                 self._notifier.send("READY=1")
@@ -144,7 +147,15 @@ class Daemon:
         log.info("Run %s began", name)
 
     def _pipeline(self, run: RunKey, lost: bool = False) -> Pipeline:
-        return Pipeline(self.settings, run, self.journal, self.trip, self._model, self.record, lost)
+        return Pipeline(
+            self.settings, run, self.journal, self.trip, self._model, self.record, self._kernels_ready, lost
+        )
+
+    def _prepare_kernels(self) -> bool:
+        """The only step of a worker, so that commands and a stop are answered meanwhile."""
+        prepare_kernels(self.settings, self._model)
+        self._kernels_ready.set()
+        return False
 
     def _page(self) -> "LivePage | None":
         if self.settings.web.host is None:
@@ -179,6 +190,7 @@ class Daemon:
             log.error("Tripped: %s. %s", self.trip.reason, RELEASE)
         if settings.mqtt.host is None:
             log.info("MQTT is off, since mqtt.host is null")
+        self._workers.append(Worker("kernels", self._prepare_kernels))
         if self.lines:
             self._workers.append(Worker("lines", self.lines.step, self.lines.finish))
         self._workers.append(Worker("control", self.control.step, self.control.finish))
@@ -267,7 +279,7 @@ def _fail(cause: str) -> None:
     raise RuntimeError(cause)
 
 
-def _load_model(settings: Settings) -> Classifier | None:
+def _load_model(settings: Settings) -> "Model | None":
     if settings.diagnosis.model is None:
         return None
     from daqd.training.modelfile import load_model

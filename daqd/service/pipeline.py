@@ -1,9 +1,10 @@
 """The reader and the scorer of one run, with their threads."""
 
+import threading
 import time
 from collections.abc import Callable
 
-from daqd.acquisition.reader import Reader
+from daqd.acquisition.reader import PAUSE_S, Reader
 from daqd.acquisition.source import Position, Source
 from daqd.config.settings import Settings
 from daqd.models.classifier import Classifier
@@ -35,6 +36,8 @@ def make_source(settings: Settings) -> Source:
 
 
 class Pipeline:
+    """Starts both threads. The source is opened only once `kernels_ready` is set."""
+
     def __init__(
         self,
         settings: Settings,
@@ -43,17 +46,22 @@ class Pipeline:
         trip: Trip,
         model: Classifier | None,
         record: Callable[[RunKey, Outcome], None],
+        kernels_ready: threading.Event,
         lost: bool = False,
     ) -> None:
         self.run = run
+        self._kernels_ready = kernels_ready
         self.began = time.time()
         progress = Progress.of(journal.state(run))
         self.reader = Reader(make_source(settings), Position(progress.seq, progress.end_time), trip.check)
         self.scorer = Scorer(settings, run, journal, self.reader, model, record, trip, lost)
         self.workers = (
-            Worker("reader", self.reader.step, self.reader.close),
+            Worker("reader", self._read, self.reader.close),
             Worker("scorer", self.scorer.step),
         )
+
+    def _read(self) -> bool:
+        return self.reader.step() if self._kernels_ready.wait(PAUSE_S) else True
 
     @property
     def running(self) -> bool:

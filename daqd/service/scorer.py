@@ -60,8 +60,6 @@ class Scorer:
         trip: Trip,
         lost: bool,
     ) -> None:
-        self.warm = False
-        """True once the kernels are compiled."""
         self.latest: tuple[Stream, Snapshot] | None = None
         self.samples_lost = 0
         self._settings, self._run, self._journal, self._reader = settings, run, journal, reader
@@ -96,11 +94,6 @@ class Scorer:
 
     def step(self) -> bool:
         """Do a moment's work. False once the reader has finished and all that it read is scored."""
-        if not self.warm:
-            Monitor.warm_up()
-            return_free_memory()
-            self.warm = True
-            return True
         finished = self._reader.finished
         if self._reader.opened is None:
             if self._reader.absent and not self._missing:
@@ -199,6 +192,8 @@ class Scorer:
         self.samples_lost += sum(gap.samples or 0 for gap in whole.gaps)
         if whole.samples.size:
             self.latest = opened.stream, whole
+        if self._reader.source.live:
+            return_free_memory()
 
     def _record_archive_events(self, archive: Archive) -> None:
         if events := archive.drain_events():

@@ -12,8 +12,8 @@ pytestmark = pytest.mark.timeout(240)
 RUN, HEARTBEAT = "Dev1/port0/line7", "Dev1/port0/line6"
 TRIP = f"trip={{rms_g: 4, line: {RUN}, heartbeat_line: {HEARTBEAT}, grace_s: 1}}"
 STALLED_SCORING = """
-import threading, daqd.monitor.monitor as monitor
-monitor.Monitor.warm_up = threading.Event().wait
+import threading, daqd.service.scorer as scorer
+scorer.Scorer.step = lambda _: threading.Event().wait()
 """
 
 
