@@ -12,7 +12,12 @@ from daqd.cli.options import Config, Overrides, Simulate
 def dismiss(
     reason: Annotated[str, Argument(help="Why the warning is false. The run's record keeps it.")],
     channel: Annotated[
-        str | None, Option("--channel", metavar="NAME", help="[default: every channel that has warned]")
+        str | None,
+        Option(
+            "--channel",
+            metavar="NAME",
+            help="The channel to dismiss. [default: every channel that has warned]",
+        ),
     ] = None,
     config: Config = None,
     simulate: Simulate = False,

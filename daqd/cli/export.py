@@ -31,7 +31,9 @@ def export(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="Where to. [default: standard output]")
     ] = None,
-    form: Annotated[Format | None, Option("--format", help="[default: the file's suffix, else csv]")] = None,
+    form: Annotated[
+        Format | None, Option("--format", help="The format to write. [default: the file's suffix, else csv]")
+    ] = None,
     run: RunName = None,
     since: Since = None,
     until: Until = None,

@@ -27,7 +27,7 @@ def init(
         Profile | None, Option(help="A known module, which need not be connected yet.")
     ] = None,
     device: Annotated[
-        str | None, Option(metavar="NAME", help="[default: the first for accelerometers]")
+        str | None, Option(metavar="NAME", help="The NI device. [default: the first for accelerometers]")
     ] = None,
     server: Server = None,
     config: Annotated[Path, Option("--config", "-c", metavar="FILE", help="The file to write.")] = Path(

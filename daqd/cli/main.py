@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 from typing import Annotated
 
@@ -75,7 +76,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in COMMANDS:
-    app.command(short_help=(command.__doc__ or "").partition(".")[0] + ".")(command)
+    app.command(short_help=re.split(r"\.(?:\s|$)", command.__doc__ or "")[0] + ".")(command)
 
 
 def _print_version(asked: bool) -> None:

@@ -68,7 +68,7 @@ Features = Annotated[
 ]
 RunName = Annotated[
     str | None,
-    Option("--run", metavar="NAME", help="[default: the current run, or all that the times touch]"),
+    Option("--run", metavar="NAME", help="The run. [default: the current one, or all that the times touch]"),
 ]
 Since = Annotated[
     str | None, Option("--since", metavar="TIME", help="UTC, unless it has an offset such as +01:00.")

@@ -14,7 +14,9 @@ APPLY_S = 3600.0
 
 
 def rescore(
-    run: Annotated[str | None, Option("--run", metavar="NAME", help="[default: the current run]")] = None,
+    run: Annotated[
+        str | None, Option("--run", metavar="NAME", help="The run. [default: the current one]")
+    ] = None,
     as_json: Json = False,
     apply: Annotated[
         bool,

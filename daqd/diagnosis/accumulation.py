@@ -8,14 +8,14 @@ from pydantic import BaseModel
 from daqd.bearings import Orders
 
 TIME_CONSTANT = 16
-"""Of the running mean of each part's score, in snapshots."""
+"""The time constant of the running mean of each part's score, in snapshots."""
 LEAST_BASELINE = 10
 SIGMAS = 6.0
 """Standard errors by which a running mean must exceed the baseline's mean."""
 LEAST_SPREAD = 3.0
-"""The scatter of the score that noise gives. A baseline that shows less has been lucky."""
+"""The scatter of the score in pure noise. A baseline's scatter is never taken to be less."""
 LEAD = 2.0
-"""Times the excess of any other part. Patterns overlap, so damage lifts the others' scores a little too."""
+"""A part's excess must be this many times any other's, since damage raises all scores a little."""
 _ZEROS = (0.0,) * len(Orders._fields)
 
 

@@ -11,11 +11,11 @@ from daqd.dsp.envelope import Band
 from daqd.dsp.families import MOST_WEIGHT
 
 NAMING_DEPTH = 0.125
-"""Sound bearings show families too, from waviness and the passing of the balls, but shallow ones."""
+"""The modulation depth from which a part is named. Healthy bearings show shallower families."""
 PLAIN_FACTOR = 1.6
-"""Tones that beat make deep lines, so a band that keeps its tones must show this many times the depth."""
+"""A band that is not whitened needs this many times the depth, since beating tones also make deep lines."""
 CAGE_FACTOR = 1.4
-"""Sound cages rattle once a turn too."""
+"""The cage needs this many times the depth, since a healthy cage also rattles once a turn."""
 RIVAL = 0.7
 """A second part with this share of the first one's strength makes the answer unclear."""
 SUSPECT = 0.7
@@ -24,7 +24,10 @@ COMPLETE_HARMONICS, COMPLETE_SIDEBANDS = 4, 12
 ALONE = 3.0
 """A faint but complete family is named only at this many times the strength of any other part."""
 SUSPECT_SIDEBANDS = (4, 10)
-"""Balls that pass a sound race make no sidebands. So many deserve a look in the strongest family, or any."""
+"""The numbers of sidebands that make the strongest family, or any family, suspect.
+
+Balls that pass over a healthy race make no sidebands.
+"""
 
 
 class HarmonicFamily(NamedTuple):
@@ -95,7 +98,7 @@ class Evidence:
         tuple[HarmonicFamily, ...], Field(validation_alias=AliasChoices("families", "combs"))
     ] = ()
     depths: tuple[float, ...] = ()
-    """Of the best family of every part in every band, significant or not, and never under the noise."""
+    """The depth of each part's best family in each band, significant or not. It is at least the noise's."""
     obstacle: str | None = None
     """Why damage could not have been seen."""
     oddity: str | None = None
@@ -108,7 +111,7 @@ class Evidence:
     """A strong vibration of the shaft, which is no fault of the bearing."""
 
     def conclusion(self) -> Conclusion:
-        """The answer with no baseline to go by."""
+        """The diagnosis when there is no baseline to compare with."""
         first, rival = leaders(self.families)
         if self.bursts:
             return Conclusion("ball", f"Impacts show as {self.bursts}.", first)
@@ -144,7 +147,7 @@ def naming_depth(band: Band) -> float:
 
 
 def merged(by_bearing: Mapping[str, Evidence]) -> Evidence:
-    """One sensor's evidence about each of its bearings, as one. Lines that one explains are not odd."""
+    """Merge one sensor's evidence about several bearings. Lines that any of them explains are no oddity."""
     each = list(by_bearing.values())
     if len(each) == 1:
         return each[0]
@@ -187,5 +190,5 @@ def best_by_part(families: Iterable[HarmonicFamily]) -> dict[str, HarmonicFamily
 
 
 def _fits_worse(family: HarmonicFamily, other: HarmonicFamily) -> bool:
-    """The two share their harmonics, and the other has about two sidebands more."""
+    """Whether another part's family has the same harmonics and about two more sidebands."""
     return abs(family.hz / other.hz - 1) < 0.005 and other.score > family.score + 1.75 * MOST_WEIGHT

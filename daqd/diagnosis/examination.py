@@ -30,7 +30,7 @@ LEAST_SCORE = 16.0
 """It takes two strong lines or more to reach this.
 docs/benchmarks/diagnosis-accuracy.md says how rarely noise does."""
 LEAST_KNOCKS = 5
-"""A few stray knocks make a family too, but n of them lift it to about n times the mean power at most."""
+"""The fewest impacts that count. A family made by n stray knocks reaches at most n times the mean power."""
 FAINT = 0.2
 """The strength under which a family is ignored."""
 LEAST_IMPACTS = 10

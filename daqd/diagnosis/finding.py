@@ -12,7 +12,7 @@ from daqd.models.classifier import Classifier, Verdict
 
 
 def combine(fault: str, sentence: str, verdict: Verdict | None) -> tuple[str, str | None, str]:
-    """One fault, severity and sentence from the envelope and a model. A disagreement is told, not settled."""
+    """Combine the envelope's and the model's answers. If they disagree, the sentence reports both."""
     if verdict is None:
         return fault, None, sentence
     if verdict.fault == "unclear":

@@ -12,7 +12,7 @@ from daqd.diagnosis.accumulation import AccumulatedScores
 from daqd.diagnosis.evidence import Evidence, HarmonicFamily, leaders
 
 PLAIN_STRENGTH = 2.0
-"""Strength from which a family needs neither a second sighting nor a baseline without it."""
+"""From this strength a family is named at once, even if the baseline already had it."""
 LEAST_SNAPSHOTS = 3
 REMEMBERED = 4
 """Snapshots within which a second sighting confirms the first."""
@@ -120,7 +120,9 @@ class LineTracker(BaseModel):
         )
 
     def _rise_db(self, family: HarmonicFamily) -> float:
-        """Over the baseline's RMS depth; 0 unless it is clearly deeper than in any of its snapshots."""
+        """The rise over the baseline's RMS depth, or 0 unless it is clearly deeper than any baseline
+        snapshot.
+        """
         if 1e6 * (family.depth - family.noise) ** 2 <= self.deepest[family.place]:
             return 0.0
         return 10 * math.log10(1e6 * family.depth**2 * self.snapshots / self.sums[family.place])

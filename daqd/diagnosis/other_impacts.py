@@ -25,7 +25,7 @@ MOST_TRIED = 12
 ABOVE_NOISE = 6.0
 """Times the median power of its spectrum, for each harmonic of a series."""
 IMPULSIVE_KURTOSIS = 5.0
-"""Of the envelope. Sound bearings stay below this although dirt passes through them."""
+"""The envelope's kurtosis from which a signal is impulsive. Dirt in a healthy bearing gives less."""
 
 
 def other_impacts(

@@ -25,7 +25,10 @@ class Band(NamedTuple):
     low_hz: float
     high_hz: float
     whitened: bool = True
-    """Flattened, and with its tones cut down. That bares impacts under tones, but hides very regular ones."""
+    """Whether the spectrum is flattened and its tones limited.
+
+    That reveals most impacts, but not very regular ones.
+    """
 
     def __str__(self) -> str:
         return f"{self.low_hz / 1000:.1f}-{self.high_hz / 1000:.1f} kHz"

@@ -16,7 +16,7 @@ HARMONICS = 5
 DEPTH_HARMONICS = 3
 SIDEBANDS = (-2, -1, 1, 2)
 CAGE_HARMONICS = 12
-"""A damaged ball also swells once per turn of the cage. Only sharp knocks reach the high harmonics."""
+"""The cage's harmonics that are tested. A damaged ball gives the low ones too, but not the high ones."""
 CAGE_GAPS = 2
 CAGE_SLIP = (-0.06, 0.035)
 """How far the cage's speed may lie from the geometry's. Skidding slows it, and a contact angle speeds it."""

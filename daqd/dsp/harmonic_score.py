@@ -1,4 +1,4 @@
-"""How strongly a signal is struck at each rate, with no knowledge of the bearing or its speed."""
+"""Scores each rate of impacts in a signal, without knowing the bearing or its speed."""
 
 import numpy as np
 

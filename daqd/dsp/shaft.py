@@ -22,7 +22,7 @@ LINE_SIGNIFICANCE = 6.5
 FAMILY_SIGNIFICANCE = 16.0
 """What a family's lines must add up to, beyond LINE_SIGNIFICANCE each."""
 LONE_DB = 20.0
-"""A tone without harmonics passes for the shaft from this height, if it has no rival."""
+"""A tone without harmonics is taken for the shaft if it is this high and no other tone competes."""
 MAINS_HZ = (50.0, 60.0)
 MAINS_DRIFT = 0.002
 
@@ -140,7 +140,7 @@ def _highest_of_neighbours(
 
 
 def _family(tones: list[_Tone], hz: float, step_hz: float) -> _Family | None:
-    """Climb from a speed through its harmonics, refining it at each, until three in a row are missing."""
+    """Follow a speed's harmonics upward, refining the speed at each, until three in a row are missing."""
     found: dict[int, _Tone] = {}
     last, moment, weight = 0, 0.0, 0.0
     for tone in tones:

@@ -40,7 +40,7 @@ FOLLOWED_LINES = 32
 LEAST_HEIGHT = 2.5
 """Times the floor, in the mean spectrum of the frames, for a line's phase to be followed."""
 LEAST_PHASE_VARIANCE = 0.01
-"""In rad². No line is trusted beyond this, so that one pure tone of the mains cannot outvote the rest."""
+"""The least variance assumed for a line's phase, in rad², so that one pure mains tone cannot dominate."""
 JUDGED_LINES = (5, 20)
 NOISE_PEAK_DB = 13.0
 LEAST_JUDGED_ORDER = 2.5

@@ -37,7 +37,7 @@ RUN_IN = Window(900, 10)
 RUN_IN_BASELINES = 2
 """Run-in lasts no longer than this many baselines, since a short baseline means a short test."""
 COLD_ALLOWANCE = 3.0
-"""Factor on the thresholds of a cold machine, which is restless as it warms up."""
+"""The factor on the thresholds of a cold machine, whose levels vary as it warms up."""
 
 
 @dataclass(slots=True)
@@ -250,7 +250,7 @@ class Assessor:
                 )
 
     def _fault_level(self, each: ChannelAssessment) -> Level:
-        """A part that is named soon after a warning explains it. Named at any other time, it is news."""
+        """The level of the event that names a part. Soon after a warning it only explains that warning."""
         recent = each.channel.alarm.warned and not ONE_WARNING.has_passed(each.state.timers.since_warning)
         return "info" if recent else "warning"
 

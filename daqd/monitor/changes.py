@@ -19,7 +19,7 @@ MOST_LOAD_DB = 7.0
 LOAD_TOLERANCE = 1.5
 """A real change of load lifts some bands by up to this many times the others' rise."""
 FLOOR_SHARE = 1 / 3
-"""A band's rise is a tone's unless the floor between its tones has risen by this share of it."""
+"""A band's rise is put down to a tone unless its noise floor has risen by this share of it."""
 MOST_TONE_DB = 12.0
 """A tone that lifts the RMS by more than this is too strong to be a neighbour's."""
 CHANCE_SHARE = 0.5

@@ -216,7 +216,9 @@ class ChannelBaseline:
         return abs(self.load_db + change_db) < RETURN_SHARE * abs(self.load_db)
 
     def ease_load(self, least_db: float) -> None:
-        """Give up as much of an accepted rise as has ebbed away, so that it cannot hide later growth."""
+        """Reduce the accepted rise by as much as the level has since fallen, so that it cannot hide later
+        growth.
+        """
         level = self.recent.level
         if self.baseline and level.reference and self.load_db > 0 and not self.recent.load_steps_db:
             ebbed_db = min(_median_band(self.baseline.levels_db - level.reference.levels_db), self.load_db)

@@ -22,7 +22,7 @@ PERSISTENCE = Window(2, 3)
 LONG_PERSISTENCE = Window(1200, 15)
 """Sound bearings have spells of knocks and of faint defect lines, so these must last longer."""
 RECENT_RISE_SHARE = 0.75
-"""Day and night move the RMS too, but over hours. A mostly recent rise needs this share of the limit."""
+"""A rise of the RMS that is mostly recent needs only this share of the limit. Daily drift takes hours."""
 LOW_BANDS = range(4)
 NEGLIGIBLE = 0.3
 """A lower score is not worth the search for a harmless cause."""

@@ -80,7 +80,7 @@ def analyse_channel(
         strong_hum_g={int(hz): round(power**0.5, 4) for hz, power in hum.items() if power > least_hum},
     )
     sensor = sensor_state(signal, overall, range_g, flag)
-    # A flat stretch in a lively signal. A standing machine may have one honestly, within a single count.
+    # A flat stretch is a fault only in an otherwise strong signal. A standing machine may have one too.
     stalled = singular[:, 0].min() <= 1e-6 * overall.rms_g and overall.rms_g > NEGLIGIBLE_G
     if stalled and sensor in ("ok", "settling") and not flag:
         sensor = "flat"

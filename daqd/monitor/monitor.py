@@ -46,7 +46,7 @@ class Monitor:
         return Outcome(events=events, state=self.assessor.changes() if events else {})
 
     def step(self, snapshot: Snapshot, resumable: bool = True) -> Outcome:
-        """A run that will be neither resumed nor scored again is spared its state and its measurement."""
+        """Extract and assess one snapshot. Unless it is `resumable`, no state or measurement is encoded."""
         count = snapshot.samples[:, : self._settings.snapshot.samples].shape[1]
         return self.assess(self._extractor_for(count).extract(snapshot), resumable)
 

@@ -13,7 +13,7 @@ from daqd.signals import Floats
 RECENT = Window(600, 60)
 """The running level is the median over this window. Faster snapshots are thinned to its number."""
 LAG = Window(100, 10)
-"""The window ends this long ago, so that a ramp cannot drag the level along."""
+"""The window ends this long before the present, so that a gradual rise does not raise the reference too."""
 LEAST_ROWS = 6
 PRESENT_ROWS = 3
 GROWTH = Window(3600, 60)

@@ -1,4 +1,4 @@
-"""Whether a channel's samples can be believed."""
+"""Checks a channel's samples for sensor faults."""
 
 import math
 
@@ -20,7 +20,7 @@ MOST_OFFSET = 0.1
 """Share of a known range. The inputs are AC-coupled, so a larger mean is a bias that has yet to decay."""
 GRAVITY_AND_MORE_G = 2.0
 NEGLIGIBLE_G = 0.01
-"""Drift or hum below this is not worth a word, even beside the silence of a standing machine."""
+"""Drift or hum below this is never reported, even on a standing machine."""
 LARGEST_G = 1e9
 """Beyond this a value is a corrupt number, not an acceleration."""
 

@@ -103,7 +103,7 @@ class Commands:
         events = journal.acknowledge({e.id for e in journal.open_events() if (e.kind == "trip") == of_trip})
         self._daemon.publisher.wake()
         if events:
-            log.info("Acknowledged %d open events", len(events))
+            log.info("Open events acknowledged: %d", len(events))
         return [_line(event) for event in worst_first(events)]
 
     def _new_run(self, wanted: str | None) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from daqd.cli.schema import Kind, schema
 from daqd.outputs.homeassistant import discovery
 from daqd.outputs.metrics import render
-from daqd.outputs.mqtt.retained import brief
+from daqd.outputs.mqtt.retained import minimal_status
 from daqd.payloads import Process, Reading, Status, moment
 from tests.broker import Broker, free_port
 from tests.needs import program
@@ -54,7 +54,7 @@ def test_the_committed_schema_is_current(kind, capsys):
         ("result", result(3, pi=float("nan"), kurtosis=float("inf")).model_dump_json()),
         ("event", warning(3).model_dump_json()),
         ("status", STATUS.model_dump_json()),
-        ("status", brief(STATUS)),
+        ("status", minimal_status(STATUS)),
     ],
     ids=["result", "event", "status", "will"],
 )
