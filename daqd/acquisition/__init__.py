@@ -5,6 +5,7 @@
 - `reader`, `ring`, `cutter`: the path from a source's blocks to snapshots.
 - `ni_driver`, `ni_process`, `ni_link`, `ni_errors`: the NI-DAQmx tasks, the slow channels, the gRPC
   connection and the error codes.
+- `ni_thermocouples`: when to ask a module for open thermocouples.
 - `ni_survey`, `devices`: the devices that the driver can reach.
 - `clock`: time stamps from the count of samples.
 - `lines`: the digital lines of the trip.

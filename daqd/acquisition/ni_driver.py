@@ -14,6 +14,7 @@ import numpy as np
 from daqd.acquisition.lock import digital_lines, hold_serial, input_devices, task_name
 from daqd.acquisition.ni_errors import TIMED_OUT, DriverError, from_code, from_rpc_status
 from daqd.acquisition.ni_link import Link
+from daqd.acquisition.ni_thermocouples import OpenThermocouples
 from daqd.acquisition.working_folder import in_root_folder
 from daqd.config.channels import RTD_OHMS, THERMOCOUPLES, ChannelSettings
 from daqd.config.settings import Settings
@@ -222,6 +223,7 @@ class ProcessTask(_AnalogTask):
                 raise next(iter(failures.values()))
             self._start(PROCESS_RATE_HZ, len(self._process), PROCESS_BLOCK_S)
         self._detects_open = any(channel.sensor in THERMOCOUPLES for channel in self._process)
+        self._open = OpenThermocouples(self._process, self._open_thermocouples)
 
     def read(self) -> dict[str, float]:
         """The mean of a block, by channel; nothing after a time-out. An open thermocouple is at its rail."""
@@ -229,7 +231,7 @@ class ProcessTask(_AnalogTask):
         if not samples.size:
             return {}
         means = {name: float(row.mean()) for name, row in self._scaled(samples).items()}
-        return means | {each.name: each.input_range[1] for each in self._open_thermocouples()}
+        return means | {each.name: each.input_range[1] for each in self._open.find(means)}
 
     def could_be_completed(self) -> bool:
         """Whether a device that was absent when the task was built answers now."""
