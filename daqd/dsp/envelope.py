@@ -68,6 +68,7 @@ def envelopes(spectrum: Spectrum, defect_hz: float, top_hz: float, band: Band | 
         analytic = fft.ifft(shifted.view(np.complex64), norm="forward", overwrite_x=True)
         modulation = _modulation(analytic.view(np.float32), len(edges), *_fade(length), variances)
         add_power(fft.rfft(modulation, norm="forward").view(np.float32), power)
+        del shifted, analytic, modulation  # Several megabytes, which the next segment can use again.
     averages, spans = len(spectrum.bins), (edges * step_hz).tolist()
     bands = [Band(low, high, whitened) for whitened in (False, True) for low, high in spans]
     bands.append(Band(min(spans)[0], max(spans)[1]))

@@ -13,6 +13,8 @@ from daqd.recordings.archivefile import VERSION, Kept, Kind, Label
 from daqd.recordings.reader import blaming
 from daqd.signals import Doubles, Samples, Stream
 
+_PIECE = 1 << 18
+"""Samples read at a time, since npTDMS scales them in double precision."""
 _KINDS: tuple[Kind, ...] = ("capture", "baseline", "whole", "routine")
 """A crash can leave a routine file beside the whole interval that replaces it, so that kind comes last."""
 
@@ -32,12 +34,14 @@ def channel_samples(stream: Stream, rows: Iterable[Samples], channel: str) -> Ch
     The channel is copied if it is a view, so that keeping it does not keep the whole snapshot in memory.
     """
     tacho = next((each for each in stream.process if each.kind == "tacho"), None)
-    signal, pulses = None, None
-    for name, row in zip(stream.units, rows, strict=True):
+    signal, pulses, remaining = None, None, iter(rows)
+    for name in stream.units:
+        row = next(remaining)
         if name == channel and name in stream.channels:
             signal = np.require(row, requirements="O")
         elif tacho and name == tacho.name:
             pulses = tacho.pulses or 1, pulse_times(row, stream.rate_hz, tacho.pulses)
+        del row  # It is freed before the next is read from a file.
     return None if signal is None else ChannelSamples(signal, stream.rate_hz, pulses)
 
 
@@ -61,7 +65,9 @@ def read_channel(entry: Kept, channel: str) -> ChannelSamples | None:
 
         def checked(name: str) -> Samples:
             nonlocal checksum
-            row: Samples = group[name][:].astype(np.float32, copy=False)
+            row = np.empty(len(group[name]), np.float32)
+            for start in range(0, len(row), _PIECE):
+                row[start : start + _PIECE] = group[name].read_data(start, _PIECE)
             row += np.float32(0)  # The checksum knows no negative zero.
             checksum = zlib.crc32(row.data, checksum)
             return row
