@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from daqd.acquisition import lock
 from tests.needs import missing
 from tests.processes import use_fork_server
 
@@ -59,6 +60,10 @@ def pytest_collection_modifyitems(items):
 
 def pytest_collection_finish():
     gc.freeze()  # The garbage collector need not search the imported modules again and again.
+
+
+def pytest_sessionfinish():
+    lock._release_serials()  # Tests that open an emulated device outside `hold_rig` leave its lock open.
 
 
 @pytest.fixture(scope="session")
