@@ -87,11 +87,9 @@ class Cutter:
     def _close_part(self) -> Snapshot:
         if not self._filled:
             self._time = self._end_time or 0.0
-        samples = (
-            self._samples
-            if self._filled == self._samples.shape[1]
-            else self._samples[:, : self._filled].copy()
-        )
+        samples = self._samples[:, : self._filled]
+        if 2 * self._filled < self._samples.shape[1]:  # A copy of most of a minute would raise the peak.
+            samples = samples.copy()
         self._samples, self._filled = np.empty((len(samples), 0), np.float32), 0
         return self._close(samples, samples.shape[1] / self._stream.rate_hz)
 
