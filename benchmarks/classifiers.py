@@ -13,8 +13,7 @@ import numpy as np
 from benchmarks.rows import Row
 from daqd.diagnosis.finding import diagnose
 from daqd.models.recipe import make_recipe
-from daqd.models.segments import SAMPLE, cut
-from daqd.models.segments import SEGMENT_S as PIECE_S
+from daqd.models.segments import SAMPLE, SEGMENT_S, cut
 from daqd.models.trained import Model
 from daqd.recordings.tables import read_rows
 from daqd.training.dataset import load_dataset
@@ -70,11 +69,11 @@ def first_paper(records):
 
 
 def second_paper(records):
-    def trial(preset, piece_s, **changes):
-        dataset = load_dataset(records, make_recipe("hhmm", preset, **changes), piece_s)
+    def trial(preset, segment_s, **changes):
+        dataset = load_dataset(records, make_recipe("hhmm", preset, **changes), segment_s)
         random = np.random.default_rng(SEED)
         splits = [at_random(dataset.examples, random) for _ in range(30)]
-        evaluation = cross_validate(dataset, splits, "random", piece_s)
+        evaluation = cross_validate(dataset, splits, "random", segment_s)
         conditions = evaluation.conditions
         worst = min(conditions.score(name).right for name in conditions.classes)
         right, types = conditions.score().right, evaluation.faults.score().right
@@ -110,7 +109,7 @@ def unseen_load(records, loads):
             Split([e for e, its in folds if its != load], [e for e, its in folds if its == load])
             for load in range(4)
         ]
-        score = cross_validate(dataset, splits, "random", PIECE_S).conditions.score()
+        score = cross_validate(dataset, splits, "random", SEGMENT_S).conditions.score()
         if method == METHODS[0]:
             trial = "10 classes, each load left out, 1 s (9 segments), hhmm"
             yield Row(trial, "prototype 96%", "98%", _shares(score), score.right >= 0.98)
@@ -142,7 +141,7 @@ def unseen_size(records):
 def unseen_bearing(data):
     for method in METHODS:
         dataset = load_dataset(read_manifest(MANIFEST, data), make_recipe(method))
-        score = cross_validate(dataset, by_bearing(dataset.examples), "bearing", PIECE_S).faults.score()
+        score = cross_validate(dataset, by_bearing(dataset.examples), "bearing", SEGMENT_S).faults.score()
         if method == METHODS[0]:
             trial = "Fault type on 1 s, all 61 records, each bearing left out: hhmm alone"
             yield Row(trial, "", "at most 5% wrong", _shares(score), score.wrong <= 0.05)

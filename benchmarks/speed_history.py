@@ -26,7 +26,7 @@ from daqd.outputs.web.stored import StoredPage
 from daqd.outputs.web.views import Views
 from daqd.outputs.web.waveforms import ArchivedWaveforms
 from daqd.payloads import Result, moment
-from daqd.recordings.archivefile import ROUTINE_SAMPLES, Kept, Label, write_waveform
+from daqd.recordings.archivefile import ROUTINE_SAMPLES, ArchiveEntry, Label, write_waveform
 from daqd.storage.journal import Journal
 from daqd.storage.run import Run
 from tests.browser import chromium, visit
@@ -80,7 +80,7 @@ def past_snapshots(life, folder, minutes=10 * USUAL_MINUTES):
         snapshot, time = life.snapshots[seq * len(life.snapshots) // minutes], START + 60 * seq
         samples = np.tile(snapshot.samples, 76)[:, : ROUTINE_SAMPLES if kind == "routine" else MINUTE]
         place = {"rig": run.rig, "run": run.name, "seq": seq, "time": time, "period_s": 60}
-        with Kept(seq, time, kind, stored.waveform_folder).path.open("wb") as file:
+        with ArchiveEntry(seq, time, kind, stored.waveform_folder).path.open("wb") as file:
             write_waveform(file, Label(stream=life.stream, gaps=(), flags={}, settings={}, **place), samples)
 
     def opening_s(browser, seq):

@@ -232,7 +232,8 @@ class Event(Entry):
     user: str | None = None
     """The account that gave the command, or that started the daemon with other settings."""
     text: str | None = None
-    """With `user`: the reason, remark or name as it was typed, or the settings that changed."""
+    """With `user`: the reason, remark or name as it was typed, or the settings that changed. In a trip's
+    alarm: why the rig tripped."""
     duration_s: float | None = None
     """In a `gap` event, its length; `time` is its start."""
     samples_lost: int | None = None

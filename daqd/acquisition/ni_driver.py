@@ -280,7 +280,7 @@ class InputTask(_AnalogTask):
         return np.vstack([self.stream.split(samples)[0], *process])
 
     def flags(self, recent: Samples) -> dict[str, DriverFlag]:
-        """The device's complaints since the last call. A flag that cannot be read is not asked for again."""
+        """The faults that the device has flagged since the last call. A flag that fails is not read again."""
         flags: dict[str, DriverFlag] = {}
         for flag, name in list(self._probes.items()):
             try:
@@ -296,10 +296,11 @@ class InputTask(_AnalogTask):
             listed = getattr(self._task.in_stream, FLAG_PROPERTIES[flag])
             return [each.name for each in _among(self._settings.accelerometers, listed)]
         except errors.Error:
-            # The server may fail to say which. Clipping shows in the samples; a dead sensor is the stillest.
-            motion = np.abs(np.diff(self.stream.split(recent)[0])).sum(axis=1)
-            stillest = np.flatnonzero(motion <= 3 * motion.min())
-            return [] if flag == "clipping" else [self.stream.channels[row] for row in stillest]
+            # Over gRPC the driver may report a flag and then fail to list its channels. Clipping shows in the
+            # samples anyway. An open or shorted sensor is taken to be the quietest, within a factor of 3.
+            activity = np.abs(np.diff(self.stream.split(recent)[0])).sum(axis=1)
+            quietest = np.flatnonzero(activity <= 3 * activity.min())
+            return [] if flag == "clipping" else [self.stream.channels[row] for row in quietest]
 
     def _add(self, channel: ChannelSettings) -> Any:
         ni, range_g = self._settings.ni, self._fitted_range_g(channel)

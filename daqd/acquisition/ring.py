@@ -13,7 +13,7 @@ OVERFLOW = "scoring fell behind and the ring buffer overflowed"
 BACKLOG_SHARE = 0.05
 """A ring that was filled further than this had a backlog."""
 LEAD = 2
-"""Snapshots by which a writer that waits may lead, so that its trip is not told before the warning."""
+"""How many snapshots a waiting writer may be ahead, so that a simulated trip does not precede its warning."""
 
 
 class Ring:
@@ -22,11 +22,11 @@ class Ring:
     The consumer gets every block whole, or a gap that counts its samples, in order.
     """
 
-    def __init__(self, channels: int, capacity: int, rate_hz: float, start: int = 0) -> None:
+    def __init__(self, channels: int, capacity: int, rate_hz: float) -> None:
         self.capacity = capacity
-        self.written = start
+        self.written = 0
         """Samples per channel so far."""
-        self._origin = start
+        self._origin = 0
         """The count that lies at index 0. It moves when the ring is empty, so spare room is never touched."""
         self._rate_hz = rate_hz
         self._samples = np.zeros((channels, capacity), np.float32)

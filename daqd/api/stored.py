@@ -31,5 +31,5 @@ def open_run(path: PathName | None = None, run: str | None = None, *, simulate: 
         stored.settings,
         lambda: stored,
         archive.read,
-        kept=lambda: [entry.seq for entry in archive.kept()],
+        kept=lambda: [entry.seq for entry in archive.entries()],
     )

@@ -30,7 +30,7 @@ from daqd.monitor.stored import dump, load
 from daqd.monitor.windows import NO_TIME, Window
 from daqd.outcome import RunKey
 from daqd.payloads import Event, Level, Reading, Sensor, Stage
-from daqd.time_text import duration as span
+from daqd.time_text import duration
 
 RUN_IN = Window(900, 10)
 """A new bearing's first running, in which its level and spectrum may jump without being damaged."""
@@ -295,7 +295,7 @@ class Assessor:
             "onset_seq": channel.alarm.onset_seq,
         }
         if detector is None:
-            log.add(code, {"calm": span(calm_s)}, **fields)
+            log.add(code, {"calm": duration(calm_s)}, **fields)
             return
         if code == "new_evidence":
             fields["onset_seq"] = changed.state.debouncer.streaks[detector].first_seq

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from daqd.config.settings import Settings
-from daqd.monitor.trip import Breach
+from daqd.monitor.breach import Breach
 from daqd.outcome import Outcome
 from daqd.payloads import STAGE_CODES, Result
 
@@ -43,13 +43,12 @@ class Criteria:
         factor = (result.rms_g or 0) / baseline_g if comparable and baseline_g else 0
         if self._holds(name, "rms_factor", factor, limits.rms_factor):
             level = f"{result.rms_g:.3g} g RMS, {factor:.3g} times its baseline"
-            yield Breach(
-                name, f"{name} reached {level}, over the limit of {limits.rms_factor:g}", "rms_factor"
-            )
+            reason = f"{name} reached {level}, over the limit of {limits.rms_factor:g}"
+            yield Breach(name, reason, "rms_factor", factor, limits.rms_factor, "times the baseline")
         velocity = (result.velocity_mm_s or 0) if heard else 0
         if self._holds(name, "velocity", velocity, limits.velocity_mm_s):
             reason = f"{name} reached {velocity:.3g} mm/s, over the limit of {limits.velocity_mm_s:g} mm/s"
-            yield Breach(name, reason, "velocity")
+            yield Breach(name, reason, "velocity", velocity, limits.velocity_mm_s, "mm/s")
 
     def _holds(self, channel: str, criterion: str, value: float, limit: float | None) -> bool:
         key = channel, criterion
@@ -63,4 +62,5 @@ class Criteria:
             ("revolutions", result.revolutions or 0, trip.revolutions, "revolutions"),
         ):
             if wanted and done >= wanted and result.machine not in ("stopped", "unknown"):
-                yield Breach(None, f"the test is complete, with the {wanted:,.12g} {noun} of trip.{key}", key)
+                reason = f"the test is complete, with the {wanted:,.12g} {noun} of trip.{key}"
+                yield Breach(None, reason, key, done, wanted, key)

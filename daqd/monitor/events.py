@@ -106,6 +106,14 @@ WORDINGS = {
         "unscored", "warning", "Nothing has been scored for {snapshots} snapshots: the machine is {machine}."
     ),
     "gap": Wording("gap", "warning", "No samples for {duration_s:,.2f} s: {cause}"),
+    "absent": Wording(
+        "sensor", "warning", "No samples have come since the start, so nothing is being watched: {cause}"
+    ),
+    "clock_step": Wording(
+        "note",
+        "warning",
+        "The host's clock was set {direction} by {size}. Times follow the clock, and seq keeps the order.",
+    ),
     "hum": Wording("note", "info", "Sensor {channel} carries {value:.2g} g of {hz} Hz hum."),
     "lines_from_start": Wording("note", "info", "Sensor {channel}: {note}"),
     "dismissed": Wording(

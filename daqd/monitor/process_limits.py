@@ -4,6 +4,7 @@ import math
 from collections import deque
 
 from daqd.config.trip import ChannelTripSettings
+from daqd.monitor.breach import Breach
 from daqd.monitor.readings import believable
 from daqd.signals import ProcessChannel, Samples
 
@@ -26,8 +27,8 @@ class ProcessCheck:
         self._past: deque[tuple[float, float]] = deque()
         """The time and the value, once a second over the last minute."""
 
-    def update(self, samples: Samples, time: float) -> tuple[str, str] | None:
-        """Take in the next window. Gives the reason and its code if it calls for a trip."""
+    def update(self, samples: Samples, time: float) -> Breach | None:
+        """Take in the next window. Returns the breach if it calls for a trip."""
         value = float(samples.mean(dtype=float))
         if self.channel.kind == "temperature" and not believable(self.channel, samples).all():
             value = math.nan
@@ -48,13 +49,16 @@ class ProcessCheck:
             past.append((time, value))
         return value - past[0][1]
 
-    def _breach(self, value: float, rise: float) -> tuple[str, str] | None:
+    def _breach(self, value: float, rise: float) -> Breach | None:
         limits, name, unit = self.limits, self.channel.name, self.channel.unit
         if limits.max is not None and value > limits.max:
-            return f"{name} reached {value:.4g} {unit}, over the limit of {limits.max:g} {unit}", "max"
+            reason = f"{name} reached {value:.4g} {unit}, over the limit of {limits.max:g} {unit}"
+            return Breach(name, reason, "max", value, limits.max, unit)
         if limits.min is not None and value < limits.min:
-            return f"{name} fell to {value:.4g} {unit}, under the limit of {limits.min:g} {unit}", "min"
+            reason = f"{name} fell to {value:.4g} {unit}, under the limit of {limits.min:g} {unit}"
+            return Breach(name, reason, "min", value, limits.min, unit)
         if limits.rise_c_per_min and rise > limits.rise_c_per_min:
             limit = f"{limits.rise_c_per_min:g} {unit}"
-            return f"{name} rose by {rise:.3g} {unit} within a minute, over the limit of {limit}", "rise"
+            reason = f"{name} rose by {rise:.3g} {unit} within a minute, over the limit of {limit}"
+            return Breach(name, reason, "rise", rise, limits.rise_c_per_min, f"{unit}/min")
         return None

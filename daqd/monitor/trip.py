@@ -9,6 +9,7 @@ import numpy as np
 
 from daqd.config.settings import Settings
 from daqd.config.trip import ChannelTripSettings, TripSettings
+from daqd.monitor.breach import Breach
 from daqd.monitor.process_limits import ProcessCheck
 from daqd.signals import DriverFlag, Samples, Stream
 
@@ -27,13 +28,6 @@ FASTEST_DECAY_S = 0.1
 """No AC coupling lets a bias decay faster. The NI 9234 takes 0.3 s and the SCXI-1531 about 0.8 s."""
 FLAG_WINDOWS = 2 * SECOND
 """How long a driver's flag holds. The driver is asked once a second."""
-
-
-class Breach(NamedTuple):
-    channel: str | None
-    reason: str
-    code: str
-    """Which criterion it is, as the `code` of the event."""
 
 
 def no_signal(settings: TripSettings) -> Breach:
@@ -111,11 +105,11 @@ class LimitCheck:
         first = None
         for index, levels in enumerate(_levels(self._stream.split(windows)[0]).tolist()):
             breaches = [
-                (window.rms, Breach(channel.name, reason, "vibration"))
+                (window.rms, breach)
                 for row, (channel, window) in enumerate(
                     zip(self._channels, map(_Window._make, levels), strict=True)
                 )
-                if (reason := channel.update(window, windows[row, index], settling))
+                if (breach := channel.update(window, windows[row, index], settling))
             ]
             without_signal = self._follow_signal(settling)
             of_process = self._check_process(windows[:, index], time + index * WINDOW_S)
@@ -124,9 +118,7 @@ class LimitCheck:
 
     def _check_process(self, window: Samples, time: float) -> Breach | None:
         breaches = [
-            Breach(check.channel.name, *found)
-            for row, check in self._process.items()
-            if (found := check.update(window[row], time))
+            found for row, check in self._process.items() if (found := check.update(window[row], time))
         ]
         return breaches[0] if breaches else self._unwatched(self._settings.signal_timeout_s * SECOND)
 
@@ -179,10 +171,10 @@ class _ChannelCheck:
         self._fault_sign = 0
         """The direction of a step in the bias, which an open or shorted cable causes; 0 once it is mended."""
 
-    def update(self, window: _Window, samples: Samples, settling: bool) -> str | None:
+    def update(self, window: _Window, samples: Samples, settling: bool) -> Breach | None:
         """Take in the next window, and give the reason if it calls for a trip."""
         self._count += 1
-        # A broken cable rests on a rail. Only vibration reaches one and also swings through half the span.
+        # A broken cable stays at one end of the range. Only vibration reaches an end and also swings widely.
         on_rail = max(window.high, -window.low) >= RAIL * self._range_g
         peaked = window.peak > self._peak_g or (on_rail and window.high - window.low > self._range_g)
         over = peaked or window.rms > self._rms_g
@@ -202,17 +194,20 @@ class _ChannelCheck:
             and self._count - self._peaks[0] < self._persistence / PEAK_DUTY
         )
         if sustained and window.rms > self._rms_g:
-            return f"{self.name} reached {window.rms:.3g} g RMS, over the limit of {self._rms_g:g} g"
+            return self._over_limit(window.rms, self._rms_g, "RMS")
         if (sustained or repeated) and window.peak > self._peak_g:
-            return f"{self.name} reached {window.peak:.3g} g peak, over the limit of {self._peak_g:g} g"
+            return self._over_limit(window.peak, self._peak_g, "peak")
         if sustained or repeated:
-            return f"{self.name} is clipping at {self._range_g:.3g} g"
+            reason = f"{self.name} is clipping at {self._range_g:.3g} g"
+            return Breach(self.name, reason, "vibration", max(window.high, -window.low), self._range_g, "g")
         # One knock keeps the RMS of a second high for that second and its own length, and no longer.
         if self._second_over >= SECOND + self._persistence:
-            return (
-                f"{self.name} reached {second_g:.3g} g RMS over a second, over the limit of {self._rms_g:g} g"
-            )
+            return self._over_limit(second_g, self._rms_g, "RMS over a second")
         return None
+
+    def _over_limit(self, value_g: float, limit_g: float, measure: str) -> Breach:
+        reason = f"{self.name} reached {value_g:.3g} g {measure}, over the limit of {limit_g:g} g"
+        return Breach(self.name, reason, "vibration", value_g, limit_g, "g")
 
     def _follow_sensor(self, window: _Window, samples: Samples, settling: bool) -> None:
         """A cable that opens or shorts steps the bias, and the AC coupling then leaves only noise."""

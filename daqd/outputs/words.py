@@ -45,6 +45,11 @@ def as_clause(sentences: str) -> str:
     return ", and ".join(re.sub(r"^[A-Z](?=[a-z ])", lambda first: first[0].lower(), part) for part in parts)
 
 
+def quoted(message: str) -> str:
+    """An event's message as a clause, for an event of format 1, which lacks the fields to word it from."""
+    return f'daqd reported "{message.removesuffix(".")}"'
+
+
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 

@@ -16,7 +16,7 @@ import numpy as np
 from daqd.errors import InputError
 from daqd.recordings.archivefile import (
     ROUTINE_SAMPLES,
-    Kept,
+    ArchiveEntry,
     Label,
     NewerFormatError,
     read_waveform,
@@ -43,15 +43,15 @@ class ArchivedRun:
         self._folder = folder
 
     @cached_property
-    def _by_seq(self) -> dict[int, Kept]:
-        found: list[Kept | None] = []
+    def _by_seq(self) -> dict[int, ArchiveEntry]:
+        found: list[ArchiveEntry | None] = []
         with suppress(FileNotFoundError, NotADirectoryError):
-            found = [Kept.named(self._folder, entry.name) for entry in os.scandir(self._folder)]
+            found = [ArchiveEntry.from_name(self._folder, item.name) for item in os.scandir(self._folder)]
         # A crash can leave a routine file beside the whole interval that replaces it.
-        ranked = sorted(filter(None, found), key=lambda kept: (kept.seq, kept.kind != "routine"))
-        return {kept.seq: kept for kept in ranked}
+        ranked = sorted(filter(None, found), key=lambda entry: (entry.seq, entry.kind != "routine"))
+        return {entry.seq: entry for entry in ranked}
 
-    def kept(self) -> list[Kept]:
+    def entries(self) -> list[ArchiveEntry]:
         return list(self._by_seq.values())
 
     def read(self, seq: int) -> tuple[Stream, Snapshot] | None:
@@ -60,9 +60,9 @@ class ArchivedRun:
 
     def between(self, since: float | None, until: float | None) -> Iterator[tuple[Stream, Snapshot]]:
         """The kept samples from `since` to the end of the millisecond `until`, scored or not."""
-        files = [*unscored_files(self._folder), *((kept, kept.path) for kept in self.kept())]
+        files = [*unscored_files(self._folder), *((entry, entry.path) for entry in self.entries())]
         # A simulation or a replay delivers the same samples again after a crash.
-        paths = sorted({(kept.seq, kept.time): path for kept, path in files}.items())
+        paths = sorted({(entry.seq, entry.time): path for entry, path in files}.items())
         start, end = -math.inf if since is None else since, math.inf if until is None else until
         following = [*(time for (_, time), _ in paths[1:]), math.inf]
         for ((_, time), path), next_time in zip(paths, following, strict=False):
@@ -105,7 +105,7 @@ def _read(path: Path) -> tuple[Stream, Snapshot] | None:
 class ArchivedLife:
     """A run in the archive as a life to replay. Missing and damaged files become gaps."""
 
-    def __init__(self, files: list[Kept], rate_hz: float | None, channels: str | None) -> None:
+    def __init__(self, files: list[ArchiveEntry], rate_hz: float | None, channels: str | None) -> None:
         self._files = files
         self._places: dict[int, int] = {}
         """For each snapshot read so far, the number of its file."""
@@ -127,7 +127,7 @@ class ArchivedLife:
         self.notes: tuple[str, ...] = ("This run was simulated.",) if recorded.source == "simulated" else ()
         self._length = label.settings["snapshot"]["samples"]
         # Snapshots of two lengths cannot be compared, so one routine waveform cuts them all.
-        if any(kept.kind == "routine" for kept in files) and (self._length or np.inf) > ROUTINE_SAMPLES:
+        if any(entry.kind == "routine" for entry in files) and (self._length or np.inf) > ROUTINE_SAMPLES:
             self._length = ROUTINE_SAMPLES
             self.notes += (f"Up to {ROUTINE_SAMPLES:,} samples of each snapshot were kept and are scored.",)
 
@@ -140,20 +140,20 @@ class ArchivedLife:
         causes: list[str] = []
         first = self._places[count] if count else 0
         due, seq = self._files[first].time, self._files[first].seq
-        for place, kept in enumerate(self._files[first:], first):
-            if kept.seq > seq:
-                causes.append(f"the archive lacks {kept.seq - seq} of the run's snapshots")
-            seq = kept.seq + 1
+        for place, entry in enumerate(self._files[first:], first):
+            if entry.seq > seq:
+                causes.append(f"the archive lacks {entry.seq - seq} of the run's snapshots")
+            seq = entry.seq + 1
             try:
-                label, samples = read_waveform(kept.path)
+                label, samples = read_waveform(entry.path)
                 if label.stream != self._first.stream:
                     raise InputError(
-                        f"{kept.path}: its channels, rate or conditioning are not the run's first"
+                        f"{entry.path}: its channels, rate or conditioning are not the run's first"
                     )
             except NewerFormatError:
                 raise
             except InputError as error:
-                causes.append(str(error).replace(str(kept.path), f"skipped {kept.path.name}"))
+                causes.append(str(error).replace(str(entry.path), f"skipped {entry.path.name}"))
                 continue
             gaps = label.gaps
             if causes:
@@ -169,10 +169,10 @@ class ArchivedLife:
             yield Snapshot(nothing, due + lost_s, 0.0, (Gap(due, lost_s, "; ".join(causes[:3])),))
 
 
-def _first_label(files: list[Kept]) -> Label:
-    for kept in files[:-1]:
+def _first_label(files: list[ArchiveEntry]) -> Label:
+    for entry in files[:-1]:
         try:
-            return read_waveform(kept.path)[0]
+            return read_waveform(entry.path)[0]
         except NewerFormatError:
             raise
         except InputError:

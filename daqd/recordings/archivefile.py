@@ -38,7 +38,7 @@ class NewerFormatError(InputError):
 
 
 @dataclass(frozen=True, order=True, slots=True)
-class Kept:
+class ArchiveEntry:
     """What a file's name says, so that a folder can be searched without opening its files."""
 
     seq: int
@@ -52,7 +52,7 @@ class Kept:
         return self.folder / f"{self.seq:07d}_{stamp}Z_{self.kind}.tdms"
 
     @classmethod
-    def named(cls, folder: Path, name: str) -> Self | None:
+    def from_name(cls, folder: Path, name: str) -> Self | None:
         if match := _NAME.fullmatch(name):
             with suppress(ValueError):
                 time = datetime.fromisoformat(match[2]).timestamp()
@@ -65,10 +65,13 @@ def is_archive_file(name: str) -> bool:
     return bool(_NAME.match(_UNSCORED.sub("", name)))
 
 
-def unscored_files(folder: Path) -> list[tuple[Kept, Path]]:
+def unscored_files(folder: Path) -> list[tuple[ArchiveEntry, Path]]:
     """The files whose samples got no result, each with what its name says."""
-    named = ((Kept.named(folder, _UNSCORED.sub("", path.name)), path) for path in folder.glob("*.unscored-*"))
-    return [(kept, path) for kept, path in named if kept]
+    named = (
+        (ArchiveEntry.from_name(folder, _UNSCORED.sub("", path.name)), path)
+        for path in folder.glob("*.unscored-*")
+    )
+    return [(entry, path) for entry, path in named if entry]
 
 
 class Label(BaseModel):

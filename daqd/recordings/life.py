@@ -38,7 +38,7 @@ def open_life(
     if interval_s is not None and not 1e-3 <= interval_s <= 1e7:
         raise InputError(f"{interval_s:g} s cannot be the interval between snapshots")
     with blaming(Path(path)):
-        archived = ArchivedRun(Path(path)).kept()
+        archived = ArchivedRun(Path(path)).entries()
     if archived and any(process):
         raise InputError(
             f"{path}: an archived run knows its own process channels, so name no columns for them"

@@ -26,7 +26,7 @@ from daqd.service.kernels import prepare_kernels
 from daqd.service.latch import Latch
 from daqd.service.pipeline import STOP_S, Pipeline
 from daqd.service.runs import begin_run, event_now, resume_run
-from daqd.service.status import Commentary, current_status, log_event
+from daqd.service.status import StatusLog, current_status, log_event
 from daqd.service.systemd import Notifier
 from daqd.service.trip import LineDriver, Trip, Tripped
 from daqd.service.workers import Worker
@@ -75,14 +75,14 @@ class Daemon:
     def run(self) -> None:
         with ExitStack() as stopping:
             self._start(stopping)
-            commentary = Commentary(self._notifier)
+            status_log = StatusLog(self._notifier)
             while not self.inbox.stopping and not self._kernels_ready.is_set():
                 self._tick(0.02)
             if not self.inbox.stopping:
                 self._notifier.send("READY=1")
                 log.info("Ready")
             while not self.inbox.stopping and self.pipeline.running:
-                commentary.follow(self.status())
+                status_log.follow(self.status())
                 self._tick(TICK_S)
             self._tick(0)
             if not self.inbox.stopping:
@@ -238,18 +238,20 @@ class Daemon:
         self.latch.store(self.trip.reason)
         self._notifier.feed_watchdog(min(worker.progressed for worker in workers if worker.running))
 
-    def _tripped(self, breach: Tripped) -> None:
-        message = f"Trip: {breach.reason}. {RELEASE}"
+    def _tripped(self, tripped: Tripped) -> None:
+        message = f"Trip: {tripped.breach.reason}. {RELEASE}"
         seq = max((result.seq + 1 for result in self.journal.latest.values()), default=0)
-        details = {"channel": breach.channel, "code": breach.code}
-        self.announce(self.pipeline.run.event(seq, breach.time, "trip", "alarm", message, **details))
-        self.pipeline.scorer.capture("trip", breach.settling)
+        details = tripped.breach.event_fields()
+        self.announce(self.pipeline.run.event(seq, tripped.time, "trip", "alarm", message, **details))
+        self.pipeline.scorer.capture("trip", tripped.settling)
 
     def _recall_trip(self) -> None:
         """A trip that holds has an open alarm in the current run, whatever a crash or `new-run` did."""
         if self.trip.reason and not any(event.kind == "trip" for event in self.journal.open_events()):
             message = f"The rig is still tripped: {self.trip.reason}. {RELEASE}"
-            self.announce(event_now(self.journal, self.pipeline.run, "trip", "alarm", message))
+            self.announce(
+                event_now(self.journal, self.pipeline.run, "trip", "alarm", message, text=self.trip.reason)
+            )
 
     def _deliver_backlog(self) -> None:
         log.info("The source has ended. `daqd new-run` starts it again from the beginning")

@@ -2,6 +2,7 @@
 
 import time
 from itertools import chain, count
+from typing import Any
 
 from daqd.config.loading import archive_path
 from daqd.config.settings import Settings
@@ -21,9 +22,11 @@ def time_now(journal: Journal, run: RunKey) -> float:
     return newest.time.timestamp() if newest and run.source != "ni" else time.time()
 
 
-def event_now(journal: Journal, run: RunKey, kind: EventKind, level: Level, message: str) -> Event:
+def event_now(
+    journal: Journal, run: RunKey, kind: EventKind, level: Level, message: str, **details: Any
+) -> Event:
     seq = max((result.seq for result in journal.latest.values()), default=0)
-    return run.event(seq, time_now(journal, run), kind, level, message)
+    return run.event(seq, time_now(journal, run), kind, level, message, **details)
 
 
 def unused_name(settings: Settings, journal: Journal, wanted: str | None = None) -> str:

@@ -127,10 +127,8 @@ class Scorer:
         """Without a stream there is no monitor to say that the earlier results no longer hold."""
         now, channels = time.time(), (channel.name for channel in self._settings.accelerometers)
         self._missing = missing_results(self._run, channels, self._journal.latest, now)
-        message = f"No samples have come since the start, so nothing is being watched: {self._reader.problem}"
-        event = self._run.event(
-            self._reader.position.snapshots, now, "sensor", "warning", message, code="absent"
-        )
+        seq, words = self._reader.position.snapshots, {"cause": self._reader.problem}
+        event = make_event(self._run, seq, now, "absent", words)
         self._record(self._run, Outcome(events=(event,)))
 
     def _open(self, stream: Stream) -> _Opened:
@@ -152,13 +150,10 @@ class Scorer:
 
     def _cut(self, opened: _Opened, item: Block | Gap) -> list[Snapshot]:
         if isinstance(item, Block) and (step_s := item.clock_step_s):
-            message = (
-                f"The host's clock was set {'forward' if step_s > 0 else 'back'} by {duration(abs(step_s))}. "
-                "Times follow the clock, and seq keeps the order."
-            )
-            details = {"code": "clock_step", "value": round(step_s, 3), "unit": "s"}
-            event = self._run.event(
-                opened.monitor.position[0], item.time, "note", "warning", message, **details
+            seq = opened.monitor.position[0]
+            words = {"direction": "forward" if step_s > 0 else "back", "size": duration(abs(step_s))}
+            event = make_event(
+                self._run, seq, item.time, "clock_step", words, value=round(step_s, 3), unit="s"
             )
             self._record(self._run, Outcome(events=(event,)))
         return opened.cutter.feed(item)
@@ -201,7 +196,7 @@ class Scorer:
 
 
 def _lapsed_settings(settings: Settings, state: Mapping[str, bytes]) -> str:
-    """How the values of `daqd rescore --apply` change, if other scoring settings now end them."""
+    """The changes to the values of `daqd rescore --apply`, if changed settings now override them."""
     run_state, now = load(RunState, state.get(RUN_KEY)), scoring_values(settings)
     if not (run_state and (applied := run_state.applied)) or applied.configured == now:
         return ""

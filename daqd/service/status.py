@@ -73,7 +73,7 @@ def log_event(event: Event) -> None:
     log.log(_LOG_LEVELS[event.level], "%s", event.message)
 
 
-class Commentary:
+class StatusLog:
     """Logs each problem as it comes and goes, and keeps the line that `systemctl status` shows."""
 
     def __init__(self, notifier: Notifier) -> None:

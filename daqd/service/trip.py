@@ -11,7 +11,8 @@ import numpy as np
 
 from daqd.config.settings import Settings
 from daqd.errors import DaqdError
-from daqd.monitor.trip import Breach, LimitCheck, no_signal
+from daqd.monitor.breach import Breach
+from daqd.monitor.trip import LimitCheck, no_signal
 from daqd.signals import Block, Snapshot, Stream
 
 if TYPE_CHECKING:
@@ -26,9 +27,7 @@ SETTLING_BLOCKS = 50
 
 class Tripped(NamedTuple):
     time: float
-    channel: str | None
-    reason: str
-    code: str
+    breach: Breach
     settling: Snapshot | None
     """The samples behind a trip in the settling time, which never reach the ring."""
 
@@ -69,7 +68,7 @@ class Trip:
                 return
             self.reason = breach.reason
         self.changed.set()
-        self._announce(Tripped(when, *breach, settling))
+        self._announce(Tripped(when, breach, settling))
 
     def release(self) -> None:
         """Raises `DaqdError` unless the latest second shows that the rig is within the limits."""

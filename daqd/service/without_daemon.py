@@ -60,9 +60,8 @@ def release_without_daemon(settings: Settings) -> str | None:
             events = [event_now(journal, run, "trip", "info", message)]
             # A release without its alarm in this run would be taken for that of the run's next trip.
             if not any(event.kind == "trip" for event in journal.open_events()):
-                events.insert(
-                    0, event_now(journal, run, "trip", "alarm", f"The rig was still tripped: {reason}")
-                )
+                reminder = f"The rig was still tripped: {reason}"
+                events.insert(0, event_now(journal, run, "trip", "alarm", reminder, text=reason))
             journal.commit(run, Outcome(events=tuple(events)))
             journal.acknowledge({event.id for event in journal.open_events() if event.kind == "trip"})
     return reason

@@ -10,14 +10,14 @@ from daqd.config.settings import Settings
 from daqd.errors import DaqdError
 from daqd.outcome import Outcome, RunKey
 from daqd.payloads import Event, EventKind, Level
-from daqd.recordings.archivefile import ROUTINE_SAMPLES, Kept, Kind, Label
+from daqd.recordings.archivefile import ROUTINE_SAMPLES, ArchiveEntry, Kind, Label
 from daqd.signals import Samples, Snapshot, Stream
-from daqd.storage.archive_files import Shelf
+from daqd.storage.archive_folder import ArchiveFolder
 from daqd.storage.disk import RESULT_BYTES, DiskWarning
 from daqd.storage.durable import write_atomically
 
 BASELINE_SHARES = (0.1, 0.5, 0.9)
-"""A whole interval is kept as learning passes each."""
+"""A whole interval is kept when the baseline's learning passes each of these shares."""
 CHECKED_AT_START = 4
 SCORING_SECTIONS = {"snapshot", "baseline", "machine", "stages", "diagnosis"}
 
@@ -28,13 +28,17 @@ class _Held:
 
     label: Label
     samples: Samples
-    kept: Kept | None = None
+    entry: ArchiveEntry | None = None
     lost: bool = False
     """Whether it is already counted as missing from a capture."""
 
 
 class Archive:
-    """For the scoring thread, apart from `problem` and `losses`. Only `capturing` raises for the disk."""
+    """Decides how much of each interval to keep, and writes it.
+
+    Use it from the scoring thread, except for `problem` and `losses`. Only `capturing` raises when the disk
+    refuses a write.
+    """
 
     def __init__(self, folder: Path, settings: Settings, run: RunKey, stream: Stream) -> None:
         self.problem: str | None = None
@@ -43,11 +47,11 @@ class Archive:
         self._scoring = settings.model_dump(mode="json", include=SCORING_SECTIONS)
         if bearings := {channel.name: channel.bearing for channel in settings.channels if channel.bearing}:
             self._scoring["bearings"] = bearings
-        self._shelf = Shelf(folder / run.name, settings.archive.budget_gb, self._note_damage)
+        self._files = ArchiveFolder(folder / run.name, settings.archive.budget_gb, self._note_damage)
         self._previous: _Held | None = None
         self._current: _Held | None = None
         self._latest: Label | None = None
-        """Dates the events."""
+        """The latest interval's label, which gives events their `seq` and time."""
         self._capturing = False
         self._refusal: str | None = None
         """Why the disk last refused a write."""
@@ -57,11 +61,11 @@ class Archive:
         self._told_of_thinning = False
         self._disk = DiskWarning(*_bytes_per_day(settings, stream))
 
-        self._marker = self._shelf.folder / "capture-until"
+        self._marker = self._files.folder / "capture-until"
         self._until_seq = -1
         with suppress(OSError, ValueError):
             self._until_seq = int(self._marker.read_bytes())
-        self._shelf.check(CHECKED_AT_START)
+        self._files.check(CHECKED_AT_START)
 
     def keep(self, seq: int, snapshot: Snapshot) -> None:
         """Write an interval before it is analysed. Its samples are held until the next one is judged."""
@@ -75,18 +79,18 @@ class Archive:
             self._keep_whole(held, "capture")
         elif self._settings.archive.continuous:
             self._keep_whole(held, "whole")
-        if held.kept is None:
-            with self._losing("waveforms"):
-                held.kept = self._shelf.put(label, held.samples[:, :ROUTINE_SAMPLES], "routine")
+        if held.entry is None:
+            with self._counting_loss("waveforms"):
+                held.entry = self._files.put(label, held.samples[:, :ROUTINE_SAMPLES], "routine")
         if self.problem and self.losses == before:
             lost = ", ".join(f"{n} {kind}" for kind, n in (Counter(before) - self._losses_before).items())
             self._notices.append(
                 ("storage", "info", f"Waveforms are recorded again. Lost: {lost or 'none'}.")
             )
             self.problem = None
-        self._shelf.check(1)
+        self._files.check(1)
         with suppress(OSError):
-            if warning := self._disk.check(self._shelf.folder, self._shelf.budget_left()):
+            if warning := self._disk.check(self._files.folder, self._files.budget_left()):
                 self._notices.append(("storage", "warning", warning))
 
     def judged(self, seq: int, outcome: Outcome) -> None:
@@ -103,9 +107,9 @@ class Archive:
             self._capture_until(seq + 1)
             self._keep_both("capture")
             onset = min(seq if event.onset_seq is None else event.onset_seq for event in warnings)
-            for kept in self._shelf.whole_since(onset - 1):
-                with self._losing(None):
-                    self._shelf.protect(kept, "capture")
+            for entry in self._files.whole_since(onset - 1):
+                with self._counting_loss(None):
+                    self._files.protect(entry, "capture")
         elif outcome.abnormal:
             self._keep_both("whole")
         if self._passes_baseline_share(outcome):
@@ -134,12 +138,12 @@ class Archive:
 
     def keep_unfinished(self, seq: int, snapshot: Snapshot) -> None:
         """Write samples that are not scored yet. An interval that begins with them later replaces them."""
-        with self._losing("whole_waveforms"):
-            self._shelf.put_unfinished(self._label(seq, snapshot), snapshot.samples)
+        with self._counting_loss("whole_waveforms"):
+            self._files.put_unfinished(self._label(seq, snapshot), snapshot.samples)
 
     def drain_events(self) -> list[Event]:
         """What there is to report."""
-        if self._shelf.thinned and not self._told_of_thinning:
+        if self._files.thinned and not self._told_of_thinning:
             self._told_of_thinning = True
             message = "The archive has reached archive.budget_gb, so old routine waveforms are thinned."
             self._notices.append(("storage", "info", message))
@@ -165,8 +169,8 @@ class Archive:
     def _capture_until(self, seq: int) -> None:
         if seq > self._until_seq:
             self._until_seq = seq
-            with self._losing(None):
-                self._shelf.open()
+            with self._counting_loss(None):
+                self._files.open()
                 write_atomically(self._marker, b"%d\n" % seq)
 
     def _keep_both(self, kind: Kind) -> None:
@@ -175,18 +179,18 @@ class Archive:
                 self._keep_whole(held, kind)
 
     def _keep_whole(self, held: _Held, kind: Kind) -> None:
-        old = held.kept
+        old = held.entry
         if old and old.kind in (kind, "baseline", "capture"):
             return
         short = held.samples.shape[1] <= ROUTINE_SAMPLES
-        with self._losing(None if held.lost else "whole_waveforms"):
+        with self._counting_loss(None if held.lost else "whole_waveforms"):
             held.lost = True
             if old and kind != "whole" and (short or old.kind == "whole") and old.path.exists():
-                held.kept = self._shelf.protect(old, kind)
+                held.entry = self._files.protect(old, kind)
             else:
-                held.kept = self._shelf.put(held.label, held.samples, kind)
+                held.entry = self._files.put(held.label, held.samples, kind)
                 if old:
-                    self._shelf.remove(old)
+                    self._files.remove(old)
             held.lost = False
 
     def _passes_baseline_share(self, outcome: Outcome) -> bool:
@@ -199,13 +203,13 @@ class Archive:
         return any(before < share <= now for share in BASELINE_SHARES)
 
     @contextmanager
-    def _losing(self, kind: str | None) -> Iterator[None]:
+    def _counting_loss(self, kind: str | None) -> Iterator[None]:
         """Turn a refusal by the disk into a problem, an event and a counted loss of this kind."""
         try:
             yield
         except OSError as error:
             self._refusal = str(error.strerror or error)
-            problem = f"Waveforms are being lost in {self._shelf.folder}: {self._refusal}"
+            problem = f"Waveforms are being lost in {self._files.folder}: {self._refusal}"
             if self.problem is None:
                 self._losses_before = Counter(self.losses)
                 self._notices.append(("storage", "warning", problem))
@@ -225,5 +229,5 @@ def _bytes_per_day(settings: Settings, stream: Stream) -> tuple[float, float]:
     """What a day adds to the journal, and at most to the archive apart from captures."""
     interval_s = settings.snapshot.interval_s
     results, samples = stream.rows * 86_400 / interval_s, interval_s * stream.rate_hz
-    kept = samples if settings.archive.continuous else min(samples, ROUTINE_SAMPLES)
-    return results * RESULT_BYTES, results * kept * 4
+    written = samples if settings.archive.continuous else min(samples, ROUTINE_SAMPLES)
+    return results * RESULT_BYTES, results * written * 4

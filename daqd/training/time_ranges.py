@@ -71,7 +71,7 @@ def archive_records(folder: Path, since: str, until: str, labels: Record) -> lis
         )
     run = Run.open(state_dir, folder.name)
     wanted, archive = TimeRange(run.name, run.channels(), labels.channel, since, until), run.waveforms()
-    kept = {entry.seq for entry in archive.kept()}
+    kept = {entry.seq for entry in archive.entries()}
     rows = map(Candidate._make, zip(*run.trend(wanted.channel, Candidate._fields).values(), strict=True))
     return range_records(wanted, (row for row in rows if row.seq in kept), archive.read, labels)
 

@@ -33,10 +33,9 @@ def follow(item, expected):
     steps=st.lists(
         st.tuples(st.integers(0, 50), st.sampled_from([0, 0, 0, 7]), st.integers(0, 2)), max_size=60
     ),
-    start=st.sampled_from([0, 2**31 - 20, 2**32 - 20, 2**63 - 20]),
 )
-def test_every_sample_is_read_or_counted_as_missed(steps, start):
-    ring = Ring(2, 50, RATE_HZ, start)
+def test_every_sample_is_read_or_counted_as_missed(steps):
+    ring = Ring(2, 50, RATE_HZ)
     sent = seen = 0
     for count, lost, reads in steps:
         gap = Gap(sent / RATE_HZ, lost / RATE_HZ, "device", lost) if lost else None
@@ -48,7 +47,7 @@ def test_every_sample_is_read_or_counted_as_missed(steps, start):
     while item := ring.read(0):
         seen = follow(item, seen)
     assert seen == sent
-    assert ring.written == start + sum(count for count, _, _ in steps)
+    assert ring.written == sum(count for count, _, _ in steps)
 
 
 def test_an_overflow_is_one_gap_and_spares_the_newest_samples():

@@ -36,7 +36,7 @@ def test_on_a_full_disk_scoring_trip_and_publishing_go_on_and_recording_resumes(
             losses = daemon.scored(1).status()["losses"]
             assert daemon.stop() == 0
         heard_everything(listener, daemon)
-        assert losses["waveforms"] == daemon.stored().record.snapshots - len(daemon.waveforms().kept()) > 0
+        assert losses["waveforms"] == daemon.stored().record.snapshots - len(daemon.waveforms().entries()) > 0
         assert "results" not in losses
         assert [event.level for event in daemon.events("trip")] == ["alarm"]
 
@@ -128,7 +128,7 @@ def is_kept(content, daemon):
 def test_a_damaged_journal_and_waveform_are_set_aside_and_the_baseline_survives(tmp_path):
     daemon = worn_bearing(tmp_path)
     run = daemon.run()
-    contents = overwrite([daemon.journal_path, daemon.waveforms().kept()[-1].path])
+    contents = overwrite([daemon.journal_path, daemon.waveforms().entries()[-1].path])
     with daemon:
         assert daemon.wait() == 0
     assert all(is_kept(content, daemon) for content in contents)

@@ -45,7 +45,7 @@ def test_only_ack_trip_releases_it(tmp_path):
             daemon.scored(2).until(lambda: emulator.lines.get(RUN))
             emulator.step_level(20)
             daemon.until(lambda: any(event["kind"] == "trip" for event in listener.payloads("/event")))
-            daemon.until(lambda: any(kept.kind == "capture" for kept in daemon.waveforms().kept()))
+            daemon.until(lambda: any(kept.kind == "capture" for kept in daemon.waveforms().entries()))
             assert "still over the limit" in daemon.cli("ack", "--trip").stderr
             emulator.step_level(1)
             assert "stays tripped" in daemon.cli("ack").stdout

@@ -97,7 +97,7 @@ def test_the_ni_source_from_a_past_snapshot_through_a_stop_to_a_frozen_daemon(br
     settings = ("snapshot.interval_s=1", "baseline.snapshots=3", *PAGE_ON)
     with Emulator() as emulator, Daemon(tmp_path, *on(emulator), *settings) as daemon:
         daemon.scored(7)
-        routine = [entry.seq for entry in daemon.waveforms().kept() if entry.kind == "routine"]
+        routine = [entry.seq for entry in daemon.waveforms().entries() if entry.kind == "routine"]
         seq = max(seq for seq in routine if seq < daemon.snapshots() - 1)
         with visit(browser, f"{daemon.status()['url']}#?view=snapshot&seq={seq}") as page:
             expect(page.locator("#about .note")).to_contain_text(

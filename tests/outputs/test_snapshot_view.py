@@ -17,7 +17,7 @@ from daqd.outputs.spectrogram import Spectrogram
 from daqd.outputs.web.baseline import baseline_snapshots
 from daqd.outputs.web.views import Views
 from daqd.outputs.web.waveforms import ArchivedWaveforms
-from daqd.recordings.archivefile import Kept, Label, write_waveform
+from daqd.recordings.archivefile import ArchiveEntry, Label, write_waveform
 from daqd.signals import ProcessChannel, Snapshot, Stream
 from daqd.storage.channel_samples import read_channel
 from daqd.storage.journal import Journal
@@ -104,7 +104,7 @@ def test_one_channel_of_a_packed_file_is_read_exactly_and_damage_anywhere_is_fou
         "ni", 25_600, ("a", "b"), (50, 50), process=(ProcessChannel("t", "tacho", "V", pulses=1),)
     )
     label = Label(rig="r", run="r", seq=1, stream=stream, time=0, period_s=1, gaps=(), flags={}, settings={})
-    entry = Kept(1, 0, "whole", tmp_path)
+    entry = ArchiveEntry(1, 0, "whole", tmp_path)
     with entry.path.open("wb") as file:
         write_waveform(file, label, samples)
     read = read_channel(entry, "b")

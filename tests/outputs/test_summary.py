@@ -41,8 +41,8 @@ def warned(seq, channel, first):
 
 
 def tripped(seq, channel="x", code="vibration"):
-    message = "Trip: x reached 12.5 g RMS, over the limit of 10 g. Only `daqd ack --trip` releases it."
-    return RUN.event(seq, START + 60 * seq + 20, "trip", "alarm", message, channel=channel, code=code)
+    fields = {"channel": channel, "code": code, "text": "x reached 12.5 g RMS, over the limit of 10 g"}
+    return RUN.event(seq, START + 60 * seq + 20, "trip", "alarm", "Trip.", **fields)
 
 
 def released(seq):
@@ -182,6 +182,11 @@ def test_a_trip_before_any_warning_leads_with_its_sensor_and_level(summarised):
     )
 
 
+def test_a_trip_of_format_1_is_quoted_whole(summarised):
+    old = RUN.event(31, START + 1880, "trip", "alarm", "Trip: x is clipping at 5 g.", channel="x")
+    assert summarised(old, x=[NORMAL] * 32).trip.reason == 'daqd reported "Trip: x is clipping at 5 g"'
+
+
 def test_a_release_does_not_clear_a_trip_until_the_rig_runs_on(tmp_path):
     events = tripped(5), released(4)
     ended = summarise(stored(tmp_path / "a", *events, x=[NORMAL] * 6 + [STOPPED] * 9))
@@ -193,8 +198,8 @@ def test_a_release_does_not_clear_a_trip_until_the_rig_runs_on(tmp_path):
 
 
 def test_a_trip_from_the_run_before_is_not_this_runs(summarised):
-    message = "The rig is still tripped: x reached 12.5 g RMS. Only `daqd ack --trip` releases it."
-    summary = summarised(RUN.event(0, START, "trip", "alarm", message), released(0), x=[NORMAL] * 9)
+    reminder = RUN.event(0, START, "trip", "alarm", "Still tripped.", text="x reached 12.5 g RMS")
+    summary = summarised(reminder, released(0), x=[NORMAL] * 9)
     assert summary.trips == [] and "trip" not in conclusion(summary)
     assert remarks(summary) == [
         "The run began with the rig still tripped from an earlier run: x reached 12.5 g RMS."

@@ -28,7 +28,7 @@ def test_a_simulated_life_reaches_a_subscriber_and_then_the_daemon_ends(tmp_path
     stages = [result["stage"] for result in results if result["channel"] == "ch1"]
     assert (len(stages), stages[0], stages[39], stages[59]) == (60, "learning", "normal", "degraded")
     assert {result["source"] for result in results} == {"simulated"}
-    assert len(daemon.waveforms().kept()) == 60
+    assert len(daemon.waveforms().entries()) == 60
     assert "STOPPING=1" in daemon.notices
 
 

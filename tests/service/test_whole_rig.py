@@ -94,7 +94,8 @@ def test_a_simulated_test_ends_at_its_revolutions_and_is_exported_and_replayed(t
     assert [done.returncode for done in exports] == [0, 0]
     [trip] = daemon.events("trip")
     assert "the test is complete, with the 20,000 revolutions" in trip.message
-    assert trip.code == "revolutions"
+    assert (trip.code, trip.threshold, trip.unit) == ("revolutions", 20_000, "revolutions")
+    assert trip.value >= 20_000 and trip.text in trip.message
     rows = list(csv.DictReader((tmp_path / "process.csv").read_text().splitlines()))
     assert [(row["channel"], row["unit"]) for row in rows] == [
         ("tach", "rpm"),

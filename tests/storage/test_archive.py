@@ -55,7 +55,7 @@ def feed(archive, seqs, outcomes=None):
 def seqs(folder, *kinds, run=RUN):
     """Those kept as these kinds, each checked against what was fed."""
     archived = ArchivedRun(folder / run.name)
-    found = [kept for kept in archived.kept() if kept.kind in kinds]
+    found = [kept for kept in archived.entries() if kept.kind in kinds]
     for kept in found:
         expected = snapshot(kept.seq).samples[:, : ROUTINE if kept.kind == "routine" else WHOLE]
         np.testing.assert_array_equal(archived.read(kept.seq)[1].samples, expected)
@@ -240,7 +240,7 @@ def test_losses_are_counted_and_recording_resumes(refusing):
 )
 def test_a_damaged_file_is_a_gap_in_replay_and_is_set_aside_by_the_daemon(tmp_path, harm):
     feed(archive_in(tmp_path), range(7))
-    path = ArchivedRun(tmp_path / RUN.name).kept()[1].path
+    path = ArchivedRun(tmp_path / RUN.name).entries()[1].path
     path.write_bytes(damaged := harm(path.read_bytes()))
     (gap,) = [gap for kept in open_life(path.parent).snapshots() for gap in kept.gaps]
     assert (gap.start, gap.duration_s, path.name in gap.cause) == (START + 60, 60, True)

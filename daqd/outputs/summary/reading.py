@@ -17,7 +17,7 @@ from daqd.outputs.summary.facts import (
     Trip,
 )
 from daqd.outputs.summary.timeline import Timeline
-from daqd.outputs.words import is_named
+from daqd.outputs.words import is_named, quoted
 from daqd.payloads import STAGE_CODES, STAGES_BY_CODE, Event, Result, Stage
 from daqd.storage.run import Run, Stretch
 
@@ -30,7 +30,6 @@ RESUMED_AFTER = 3
 """A run counts as resumed once a snapshot this many after the trip's release has been judged."""
 LONGEST_LAG = 1000
 """An upper bound on the number of snapshots by which scoring can lag behind a trip."""
-TRIP_ADVICE = ". Only `daqd ack --trip` releases it."
 
 _WARNED = STAGE_CODES["degraded"]
 
@@ -165,7 +164,7 @@ class _Reading:
                 self._moment(name, seq, alarm.time.timestamp()),
                 alarm.channel,
                 alarm.code,
-                alarm.message.split(": ", 1)[-1].removesuffix(TRIP_ADVICE),
+                alarm.text or quoted(alarm.message),
                 released=release is not None,
                 resumed=release is not None and self._judged_seq >= release.seq + RESUMED_AFTER,
                 fault=self._envelope_fault(name, seq) if name else None,

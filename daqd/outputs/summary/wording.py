@@ -14,6 +14,7 @@ from daqd.outputs.words import (
     fault_name,
     is_dated,
     listed,
+    quoted,
     utc,
 )
 from daqd.payloads import Event
@@ -252,7 +253,7 @@ def _evidence(summary: RunSummary, event: Event | None) -> str | None:
     if event is None:
         return None
     if not (evidence := event_words.reason(event, past=True)):
-        return f'daqd reported "{event.message.removesuffix(".")}"'
+        return quoted(event.message)
     return evidence + ", net of the change of load" * is_net_of_load(summary, event)
 
 

@@ -74,7 +74,7 @@ class SnapshotView:
     def answer(
         self, run: Run, result: Result, bearing: str | None, zoom: Mapping[str, Limits]
     ) -> dict[str, Any]:
-        bearings = _bearings(run.settings, result.channel)
+        bearings = run.bearings(result.channel)
         bearing = bearing if bearing in bearings else next(iter(bearings), None)
         answer = result.model_dump(mode="json", include=_FIGURES) | describe_result(result)
         answer |= {"channel": result.channel, "bearings": bearings, "bearing": bearing}
@@ -202,14 +202,6 @@ def _analyse(
     velocity = velocity_trace(transform, run.settings.get("machine", {}).get("velocity_low_hz", LOW_EDGE_HZ))
     no_phases = np.empty((0, 0), np.complex64)
     return _Spectra(result, replace(transform, bins=no_phases, low_bins=no_phases), velocity, envelope)
-
-
-def _bearings(settings: Mapping[str, Any], channel: str) -> list[str]:
-    """Those that a channel hears, from a run's stored settings."""
-    own = next(
-        (each.get("bearing") for each in settings.get("channels", ()) if each["name"] == channel), None
-    )
-    return list(own or filter(None, [settings.get("machine", {}).get("bearing")]))
 
 
 def _note(samples: ChannelSamples, result: Result) -> str | None:

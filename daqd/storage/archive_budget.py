@@ -7,13 +7,13 @@ from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
-from daqd.recordings.archivefile import Kept, is_archive_file
+from daqd.recordings.archivefile import ArchiveEntry, is_archive_file
 
 LEVELS = 7
 """The number of queues of routine files. The last holds every 64th snapshot."""
 
 
-class Space:
+class ArchiveBudget:
     """An index of the archive's files. It is read from the disk once and then updated in memory.
 
     Routine files are queued by how many times their `seq` can be divided by 2. The oldest file of the longest
@@ -27,8 +27,8 @@ class Space:
         self._listed: tuple[int, int] | None = None
 
     def _clear(self) -> None:
-        self._routine: list[OrderedDict[Kept, int]] = [OrderedDict() for _ in range(LEVELS)]
-        self._whole: OrderedDict[Kept, int] = OrderedDict()
+        self._routine: list[OrderedDict[ArchiveEntry, int]] = [OrderedDict() for _ in range(LEVELS)]
+        self._whole: OrderedDict[ArchiveEntry, int] = OrderedDict()
         self._bytes = {"routine": 0, "whole": 0, "protected": 0}
 
     def refresh(self, force: bool = False) -> None:
@@ -39,41 +39,43 @@ class Space:
         self._clear()
         found = []
         for folder in self._root.iterdir():
-            with suppress(OSError), os.scandir(folder) as entries:
-                for entry in entries:
-                    file = entry.stat()
-                    if kept := Kept.named(folder, entry.name):
-                        found.append((file.st_mtime_ns, kept, file.st_size))
-                    elif is_archive_file(entry.name):
+            with suppress(OSError), os.scandir(folder) as items:
+                for item in items:
+                    file = item.stat()
+                    if entry := ArchiveEntry.from_name(folder, item.name):
+                        found.append((file.st_mtime_ns, entry, file.st_size))
+                    elif is_archive_file(item.name):
                         self._bytes["protected"] += file.st_size
-        for _, kept, size in sorted(found):
-            self.add(kept, size)
+        for _, entry, size in sorted(found):
+            self.add(entry, size)
         self._listed = status.st_mtime_ns, status.st_nlink
 
-    def add(self, kept: Kept, size: int) -> None:
-        queue = self._queue(kept)
+    def add(self, entry: ArchiveEntry, size: int) -> None:
+        queue = self._queue(entry)
         if queue is not None:
-            self.forget(kept)
-            queue[kept] = size
-        self._bytes["protected" if queue is None else kept.kind] += size
+            self.forget(entry)
+            queue[entry] = size
+        self._bytes["protected" if queue is None else entry.kind] += size
 
     def release(self, size: int) -> None:
         """A protected file of this size was replaced."""
         self._bytes["protected"] -= size
 
-    def forget(self, kept: Kept) -> None:
+    def forget(self, entry: ArchiveEntry) -> None:
         """Remove a deleted routine or whole file from the index."""
-        if (queue := self._queue(kept)) is not None:
-            self._bytes[kept.kind] -= queue.pop(kept, 0)
+        if (queue := self._queue(entry)) is not None:
+            self._bytes[entry.kind] -= queue.pop(entry, 0)
 
-    def protect(self, kept: Kept) -> None:
+    def protect(self, entry: ArchiveEntry) -> None:
         """Count a file as protected. It is still on the disk, but is never thinned."""
-        if (queue := self._queue(kept)) is not None:
-            self._bytes["protected"] += queue.get(kept, 0)
-            self.forget(kept)
+        if (queue := self._queue(entry)) is not None:
+            self._bytes["protected"] += queue.get(entry, 0)
+            self.forget(entry)
 
-    def whole_since(self, folder: Path, seq: int) -> list[Kept]:
-        return list(takewhile(lambda kept: kept.folder == folder and kept.seq >= seq, reversed(self._whole)))
+    def whole_since(self, folder: Path, seq: int) -> list[ArchiveEntry]:
+        return list(
+            takewhile(lambda entry: entry.folder == folder and entry.seq >= seq, reversed(self._whole))
+        )
 
     def over_budget(self, size: int) -> bool:
         return sum(self._bytes.values()) + size > self._budget_bytes
@@ -81,7 +83,7 @@ class Space:
     def budget_left(self) -> float:
         return max(self._budget_bytes - sum(self._bytes.values()), 0)
 
-    def surplus(self, size: int) -> Iterator[Kept]:
+    def surplus(self, size: int) -> Iterator[ArchiveEntry]:
         """Yield files to delete until `size` more bytes fit. The caller must `forget` or `protect` each."""
         while self.over_budget(size):
             queue = (
@@ -91,8 +93,8 @@ class Space:
                 return
             yield next(iter(queue))
 
-    def _queue(self, kept: Kept) -> OrderedDict[Kept, int] | None:
-        if kept.kind == "routine":
-            halvings = (kept.seq & -kept.seq).bit_length() - 1 if kept.seq else LEVELS
+    def _queue(self, entry: ArchiveEntry) -> OrderedDict[ArchiveEntry, int] | None:
+        if entry.kind == "routine":
+            halvings = (entry.seq & -entry.seq).bit_length() - 1 if entry.seq else LEVELS
             return self._routine[min(halvings, LEVELS - 1)]
-        return self._whole if kept.kind == "whole" else None
+        return self._whole if entry.kind == "whole" else None
