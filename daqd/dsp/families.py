@@ -87,17 +87,24 @@ def find_families(
     lines: Lines, spectra: Floats, step_hz: float, shaft_hz: float, orders: Orders, shaft_found: bool
 ) -> Families:
     """Try every slip of each part on the lines of envelope spectra shaped (rows, bins)."""
-    ball_on_shaft = abs(orders.ball - round(orders.ball)) < SMEAR * orders.ball
-    found = _search(
+    shaft, patterns = shaft_hz / step_hz, _patterns(orders, shaft_found)
+    found = np.zeros((len(Families._fields), len(orders), len(spectra)))
+    _search(
+        found,
         lines.row,
         lines.hz / step_hz,
         lines.power,
         lines.significance,
         np.asarray(spectra, np.float32),
         _cell_table(spectra.shape[1] + 4 + spectra.shape[1] // 100),
-        shaft_hz / step_hz,
-        *_patterns(orders, shaft_found),
-        ball_on_shaft,
+        shaft,
+        patterns.slipping * shaft,
+        patterns.locked * shaft,
+        np.where(patterns.spacing * shaft < LEAST_SPACING, np.inf, patterns.cost),
+        patterns.slips,
+        # Finer steps of slip than a cell at the highest member would only try the same lines again.
+        1.5 * (CELL_SHARE + CELL_STEPS / (top_order(orders) * shaft)),
+        abs(orders.ball - round(orders.ball)) < SMEAR * orders.ball,
     )
     found[0] *= step_hz
     return Families(*found)
@@ -145,8 +152,12 @@ def _cell(table: NDArray[np.int32], place: float) -> int:
     return int(table[min(int(abs(place) * FINE), len(table) - 1)])
 
 
+# The kernels use loops and no array expressions, which would take several times as long to compile.
+
+
 @kernel
 def _search(
+    found: Doubles,
     row_of: NDArray[np.intp],
     places: Doubles,
     powers: Doubles,
@@ -154,57 +165,50 @@ def _search(
     spectra: Samples,
     table: NDArray[np.int32],
     shaft: float,
-    slipping: Doubles,
-    locked: Doubles,
+    moving: Doubles,
+    fixed: Doubles,
     costs: Doubles,
-    spacing: Doubles,
     slips: Doubles,
+    fineness: float,
     ball_on_shaft: bool,
-) -> Doubles:
-    """Frequencies are in bins. Returns the fields of `Families`, shaped (5, parts, rows)."""
-    rows, highest = len(spectra), (slipping + locked).max() * shaft
-    cells = table[-1] + 2
+) -> None:
+    """Fill `found` with the fields of `Families`. Frequencies are in bins; see also `_Patterns`."""
+    rows, cells = len(spectra), np.int64(table[-1]) + 2
     # Each line fills its own cell and the two beside it. The wider a cell, the more places it gives chance.
-    grid, line_in = np.zeros((cells, rows), np.float32), np.empty((cells, rows), np.int32)
+    grid, line_in = np.zeros((cells, rows), np.float32), np.zeros((cells, rows), np.int32)
     for line in range(len(places)):
         cell, row = _cell(table, places[line]), row_of[line]
         value = significances[line] - math.log(3 * (CELL_STEPS + CELL_SHARE * places[line]))
-        if value <= HARMONIC_COST:
-            continue
         if value > SATURATED:
             value = SATURATED + math.log(value / SATURATED)
         for near in range(cell - 1, cell + 2):
             if value > grid[near, row]:
                 grid[near, row], line_in[near, row] = value, line
 
-    found = np.zeros((5, len(slipping), rows))
-    members, weights = np.empty(_MEMBERS, np.int32), np.empty(_MEMBERS)
-    # Finer steps than a cell at the highest member would only try the same lines again.
-    fineness = 1.5 * (CELL_SHARE + CELL_STEPS / highest)
-    for part in range(len(slipping)):
-        cost = np.where(spacing[part] * shaft < LEAST_SPACING, np.inf, costs[part])
-        moving, fixed = slipping[part] * shaft, locked[part] * shaft
-        chosen = _best_cells(grid, table, moving, fixed, cost, slips[part, 0], slips[part, 1], fineness)
+    members, weights, depths = np.zeros(_MEMBERS, np.int32), np.zeros(_MEMBERS), np.zeros(_MEMBERS)
+    for part in range(len(moving)):
+        chosen = _best_cells(grid, table, moving[part], fixed[part], costs[part], slips[part], fineness)
         for row in range(rows):
+            score = 0.0
             for member in range(_MEMBERS):
                 cell = chosen[row, member]
-                weights[member] = min(max(grid[cell, row] - cost[member], 0), MOST_WEIGHT)
+                weights[member] = min(max(grid[cell, row] - costs[part, member], 0.0), MOST_WEIGHT)
                 members[member] = line_in[cell, row] if weights[member] else -1
-            if weights.any():
-                hidden = ball_on_shaft and part == _BALL
-                figures = found[:, part, row]
-                _count(figures, members, weights, places, moving, fixed, part == _CAGE)
-                depths = _line_depths(members, row_of, places, powers)
-                if part == _CAGE:
-                    figures[2] = _cage_depth(spectra[row], figures[0]) * (figures[3] >= HARMONICS)
-                    continue
-                if hidden:
-                    _infer_from_sidebands(depths, spectra[row], figures[0], shaft)
-                    figures[3] = np.count_nonzero(depths[:HARMONICS])
-                limit = MOST_OVER_FIRST * max(_depth_at(spectra[row], figures[0]), depths[0])
+                score += weights[member]
+            if not score:
+                continue
+            rate, harmonics, sidebands = _count(members, weights, places, moving[part], fixed[part], part)
+            if part == _CAGE:
+                depth = _cage_depth(spectra[row], rate) if harmonics >= HARMONICS else 0.0
+            else:
+                _line_depths(depths, members, row_of, places, powers)
+                if ball_on_shaft and part == _BALL:
+                    harmonics = _infer_from_sidebands(depths, spectra[row], rate, shaft)
+                depth, limit = 0.0, MOST_OVER_FIRST * max(_depth_at(spectra[row], rate), depths[0])
                 for member in range(DEPTH_HARMONICS):
-                    figures[2] += min(depths[member], limit) / DEPTH_HARMONICS
-    return found
+                    depth += min(depths[member], limit) / DEPTH_HARMONICS
+            found[0, part, row], found[1, part, row], found[2, part, row] = rate, score, depth
+            found[3, part, row], found[4, part, row] = harmonics, sidebands
 
 
 @kernel
@@ -214,94 +218,97 @@ def _best_cells(
     moving: Doubles,
     fixed: Doubles,
     cost: Doubles,
-    low: float,
-    high: float,
+    slips: Doubles,
     fineness: float,
 ) -> NDArray[np.int32]:
     """For each row, the members' cells at the slip whose lines weigh most."""
-    rows = grid.shape[1]
+    rows, steps = grid.shape[1], math.ceil((slips[1] - slips[0]) / fineness)
     chosen, tried = np.zeros((rows, _MEMBERS), np.int32), np.zeros(_MEMBERS, np.int32)
-    best, totals = np.zeros(rows, np.float32), np.empty(rows, np.float32)
-    for slip in np.linspace(low, high, math.ceil((high - low) / fineness) + 1):
-        totals[:] = 0
+    best, totals = np.zeros(rows, np.float32), np.zeros(rows, np.float32)
+    for step in range(steps + 1):
+        slip = slips[0] + (slips[1] - slips[0]) * step / steps
         for member in range(_MEMBERS):
             if cost[member] < np.inf:
-                tried[member] = _cell(table, moving[member] * (1 + slip) + fixed[member])
-                values, least = grid[tried[member]], np.float32(cost[member])
+                cell = tried[member] = _cell(table, moving[member] * (1 + slip) + fixed[member])
+                least = np.float32(cost[member])
                 for row in range(rows):
-                    totals[row] += min(max(values[row] - least, np.float32(0)), np.float32(MOST_WEIGHT))
-                    totals[row] += max(values[row] - np.float32(SATURATED), np.float32(0))
+                    totals[row] += min(max(grid[cell, row] - least, np.float32(0)), np.float32(MOST_WEIGHT))
+                    totals[row] += max(grid[cell, row] - np.float32(SATURATED), np.float32(0))
         for row in range(rows):
             if totals[row] > best[row]:
                 best[row] = totals[row]
                 for member in range(_MEMBERS):
                     chosen[row, member] = tried[member]
+            totals[row] = 0
     return chosen
 
 
 @kernel
 def _count(
-    figures: Doubles,
-    members: NDArray[np.int32],
-    weights: Doubles,
-    places: Doubles,
-    moving: Doubles,
-    fixed: Doubles,
-    is_cage: bool,
-) -> None:
-    """Fill in the rate that fits the lines best, the score, and the numbers of harmonics and sidebands."""
+    members: NDArray[np.int32], weights: Doubles, places: Doubles, moving: Doubles, fixed: Doubles, part: int
+) -> tuple[float, int, int]:
+    """The rate that fits the lines best, and the numbers of harmonics and of sidebands."""
     measured = expected = 0.0
+    harmonics = sidebands = 0
     for member in range(_MEMBERS):
         if weights[member]:
             measured += weights[member] * (places[members[member]] - fixed[member])
             expected += weights[member] * moving[member]
-            figures[1] += weights[member]
-            figures[3 if is_cage or member < HARMONICS else 4] += 1
-    figures[0] = moving[0] * measured / expected
+            if part == _CAGE or member < HARMONICS:
+                harmonics += 1
+            else:
+                sidebands += 1
+    return moving[0] * measured / expected, harmonics, sidebands
 
 
 @kernel
 def _line_depths(
-    members: NDArray[np.int32], row_of: NDArray[np.intp], places: Doubles, powers: Doubles
-) -> Doubles:
-    """The depth of each member's line, together with the lines that slip has split off from it."""
-    depths = np.zeros(_MEMBERS)
+    depths: Doubles, members: NDArray[np.int32], row_of: NDArray[np.intp], places: Doubles, powers: Doubles
+) -> None:
+    """Fill in the depth of each member's line, together with the lines that slip has split off from it."""
     for member in range(_MEMBERS):
-        line = int(members[member])
-        if line < 0:
-            continue
-        reach = (SMEAR + CELL_SHARE) * places[line] + 1.5 * CELL_STEPS
-        for direction in (-1, 1):
-            for other in range(line + max(direction, 0), len(places) if direction > 0 else -1, direction):
-                if row_of[other] != row_of[line] or abs(places[other] - places[line]) > reach:
-                    break
-                depths[member] += powers[other]
-    return np.sqrt(depths)
+        line, power = int(members[member]), 0.0
+        if line >= 0:
+            reach = (SMEAR + CELL_SHARE) * places[line] + 1.5 * CELL_STEPS
+            for direction in (-1, 1):
+                for other in range(line + max(direction, 0), len(places) if direction > 0 else -1, direction):
+                    if row_of[other] != row_of[line] or abs(places[other] - places[line]) > reach:
+                        break
+                    power += powers[other]
+        depths[member] = math.sqrt(power)
 
 
 @kernel
 def _depth_at(spectrum: Samples, place: float) -> float:
     """What the spectrum holds there, even if that line was put down to the shaft or the mains."""
-    below = int(min(max(place, 0), len(spectrum) - 2))
+    below = int(min(max(place, 0.0), len(spectrum) - 2.0))
     return math.sqrt(spectrum[below] + spectrum[below + 1])
 
 
 @kernel
 def _cage_depth(spectrum: Samples, rate: float) -> float:
-    depths = np.empty(CAGE_HARMONICS)
-    for h in range(CAGE_HARMONICS):
-        depths[h] = _depth_at(spectrum, (h + 1) * rate)
-    for _ in range(CAGE_GAPS):
-        depths[depths.argmin()] = np.inf
-    return float(depths.min())
+    """The greatest depth that all but CAGE_GAPS of the harmonics reach."""
+    reached = 0.0
+    for h in range(1, CAGE_HARMONICS + 1):
+        depth, shallower = _depth_at(spectrum, h * rate), 0
+        for other in range(1, CAGE_HARMONICS + 1):
+            shallower += _depth_at(spectrum, other * rate) < depth
+        if shallower <= CAGE_GAPS:
+            reached = max(reached, depth)
+    return reached
 
 
 @kernel
-def _infer_from_sidebands(depths: Doubles, spectrum: Samples, rate: float, shaft: float) -> None:
-    """A ball's harmonics can lie under the shaft's, as in a 6203. Its cage sidebands then stand for them."""
+def _infer_from_sidebands(depths: Doubles, spectrum: Samples, rate: float, shaft: float) -> int:
+    """A ball's harmonics can lie under the shaft's, as in a 6203. Its cage sidebands then stand for them.
+
+    Returns the number of harmonics that they show.
+    """
     beside = max(_depth_at(spectrum, rate - shaft), _depth_at(spectrum, rate + shaft))
-    stands_out = _depth_at(spectrum, rate) > 2 * beside
+    stands_out, shown = _depth_at(spectrum, rate) > 2 * beside, 0
     for h in range(HARMONICS):
         lower = max(depths[HARMONICS + h], depths[2 * HARMONICS + h])
         upper = max(depths[3 * HARMONICS + h], depths[4 * HARMONICS + h])
         depths[h] = stands_out * min(_depth_at(spectrum, (h + 1) * rate), 2 * min(lower, upper))
+        shown += depths[h] > 0
+    return shown

@@ -37,3 +37,12 @@ def prepare() -> None:
     levels(np.zeros(1, np.float32), 1)
     gc.freeze()
     gc.enable()
+    keep_freed_memory()
+
+
+def keep_freed_memory() -> None:
+    """Spare each snapshot's arrays the page faults of fresh memory, which cost a tenth of a replay.
+
+    Once a large block has been freed, glibc keeps smaller ones for reuse. Elsewhere this does nothing.
+    """
+    np.empty(16 << 20, np.uint8)

@@ -24,7 +24,7 @@ from daqd.recordings.life import Life, open_life
 from daqd.recordings.process_columns import ProcessColumns
 from daqd.recordings.series import Series
 from daqd.recordings.series_files import CutFile
-from daqd.service.file_extraction import FileExtraction
+from daqd.service.file_extraction import FileExtraction, keep_freed_memory
 from daqd.service.process_pool import ProcessPool
 from daqd.service.replay_pool import pool_for
 from daqd.signals import Snapshot, Stream
@@ -72,6 +72,7 @@ class Replay:
 
         It uses every core, and gives the same results as on one. `pool` is `pool_for(path)`, started earlier.
         """
+        keep_freed_memory()
         known, model = len(self.life.notes), None
         if self.settings.diagnosis.model:
             from daqd.training.modelfile import load_model
