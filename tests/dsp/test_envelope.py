@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage, special
 from scipy import signal as reference
-from scipy import special
 
+from daqd.bearings import CATALOGUE
 from daqd.diagnosis.envelope_spectrum import envelope_spectrum
 from daqd.dsp.envelope import Band
-from daqd.dsp.lines import find_lines, significance
+from daqd.dsp.families import find_families
+from daqd.dsp.lines import Lines, find_lines, noise_floor, significance
 from daqd.dsp.segment_selection import loudest_stretches
 from tests.impacts import damaged, noise, tones
 
@@ -70,3 +72,25 @@ def test_a_stretch_ends_at_a_pause():
 @given(st.integers(1, 300), st.floats(0.01, 600))
 def test_significance_is_the_tail_of_the_gamma_distribution(count, total):
     assert significance(count, total) == pytest.approx(-np.log(special.gammaincc(count, total)), abs=1e-8)
+
+
+@given(st.integers(1, 400), st.integers(1, 200))
+def test_the_floor_is_a_moving_geometric_mean_of_blocks(bins, width):
+    power = np.random.default_rng(bins).exponential(size=(2, bins))
+    block = max(1, min(width, bins) // 9)
+    means = np.log(power[:, : bins // block * block]).reshape(2, -1, block).mean(axis=2)
+    expected = np.exp(ndimage.uniform_filter1d(means, 9) + np.euler_gamma).repeat(block, axis=1)
+    if bins >= 4:
+        assert noise_floor(power, 1, width)[:, : expected.shape[1]] == pytest.approx(expected, rel=1e-4)
+
+
+@given(st.floats(-0.02, 0.03), st.floats(0.05, 0.5))
+def test_a_family_of_known_lines_is_found_with_its_rate_and_depth(slip, depth):
+    orders, shaft_hz = CATALOGUE["6205"].orders, 30
+    rate_hz = orders.inner * (1 + slip) * shaft_hz
+    hz = np.sort([h * rate_hz + side * shaft_hz for h in range(1, 6) for side in (-1, 0, 1)])
+    lines = Lines(np.ones(15, np.intp), hz, np.full(15, depth**2), np.full(15, 100.0), np.full(15, 100.0))
+    found = find_families(lines, np.zeros((2, 5_000)), 0.2, shaft_hz, orders, shaft_found=True)
+    inner = [column[1, 1] for column in found]
+    assert inner == pytest.approx([rate_hz, 15 * 9, depth, 5, 10])
+    assert not found.score[:, 0].any()
