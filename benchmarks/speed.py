@@ -27,7 +27,7 @@ def duration(seconds):
 
 def cells(row):
     if not isinstance(row, Ratio):
-        return row.trial, row.measured, "", "", row.target + ("" if row.met else ": MISSED")
+        return row.trial, row.measured, "", "", row.target + ": MISSED" * (row.met is False)
     ratio = row.rival_s / row.ours_s
     target = "" if row.target is None else f"{row.target:g}x" + ("" if ratio >= row.target else ": MISSED")
     return row.work, duration(row.ours_s), f"{row.rival}: {duration(row.rival_s)}", f"{ratio:.3g}x", target

@@ -50,7 +50,7 @@ RIG = (
 
 
 def budget(work, measured, limit, unit):
-    return Row(work, "", f"{limit:g} {unit}", f"{measured:.3g} {unit}", measured <= limit)
+    return Row(work, "", f"{limit:g} {unit}", f"{measured:.3g} {unit}", bool(measured <= limit))
 
 
 def rows(real_minutes=2):

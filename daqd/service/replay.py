@@ -33,6 +33,7 @@ from daqd.storage.run import Run
 
 log = logging.getLogger(__name__)
 
+SNAPSHOTS_PER_WRITE = 32
 SAMPLES_PER_TASK = 400_000
 LEAST_COUNTED_SAMPLES = 20_000
 """A smaller file takes about as long as one of this many samples."""
@@ -92,11 +93,11 @@ class Replay:
     def store(self, outcomes: Iterable[Outcome], folder: Path) -> Run:
         """Write the outcomes to a journal in an empty folder, so that they are read as a live run is."""
         with Journal(folder / JOURNAL_FILE, durable=False) as journal:
-            for outcome in outcomes:
+            for count, outcome in enumerate(outcomes):
                 if journal.current_run() is None:
                     started = outcome.results[0].time.timestamp()
                     journal.start_run(self.run, self.settings.model_dump_json(), started)
-                journal.commit(self.run, outcome)
+                journal.commit(self.run, outcome, write=count % SNAPSHOTS_PER_WRITE == 0)
         return Run.open(folder)
 
     def waveform(self, seq: int) -> tuple[Stream, Snapshot] | None:

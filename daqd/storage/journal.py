@@ -128,8 +128,11 @@ class Journal:
             if self._refusal:
                 raise self._no_new_run(self._refusal)
 
-    def commit(self, run: RunKey, outcome: Outcome) -> None:
-        """Record all of the outcome in one transaction, or keep it in memory until the disk allows that."""
+    def commit(self, run: RunKey, outcome: Outcome, write: bool = True) -> None:
+        """Record all of the outcome in one transaction, or keep it in memory until the disk allows that.
+
+        Without `write`, it goes into the next transaction.
+        """
         with self._lock:
             self._batch.state.update({(run.name, key): value for key, value in outcome.state.items()})
             for result in outcome.results:
@@ -144,7 +147,7 @@ class Journal:
             if current:
                 current.apply(outcome)
                 self._checkpoint_stale |= any(key.startswith(BASELINE_KEYS) for key in outcome.state)
-            if time.monotonic() >= self._retry_at:
+            if write and time.monotonic() >= self._retry_at:
                 self._flush()
             if current and outcome.results:
                 self._write_mark(current)
