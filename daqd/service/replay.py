@@ -1,6 +1,7 @@
 """Scoring a recorded life. `daqd replay`, `daqd view` and `daqd.replay` all start here."""
 
 import logging
+import os
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -33,6 +34,8 @@ from daqd.storage.run import Run
 
 log = logging.getLogger(__name__)
 
+THREADS = min(os.cpu_count() or 1, 4)
+"""Each holds about 20 MB for a minute of one channel."""
 SNAPSHOTS_PER_WRITE = 32
 SAMPLES_PER_TASK = 400_000
 LEAST_COUNTED_SAMPLES = 20_000
@@ -73,14 +76,17 @@ class Replay:
 
         It uses every core, and gives the same results as on one. `pool` is `pool_for(path)`, started earlier.
         """
-        keep_freed_memory()
         known, model = len(self.life.notes), None
         if self.settings.diagnosis.model:
             from daqd.training.modelfile import load_model
 
             model = load_model(self.settings.diagnosis.model)
-        with pool_for(self._path) if pool is None else pool as children, ThreadPoolExecutor() as threads:
+        with (
+            pool_for(self._path) if pool is None else pool as children,
+            ThreadPoolExecutor(THREADS) as threads,
+        ):
             if len(children) and isinstance(self.life, Series):
+                keep_freed_memory()
                 monitor = Monitor(self.settings, self.run, self.life.stream, model=model)
                 yield from _outcomes_by_file(self.life, monitor, children)
             else:
