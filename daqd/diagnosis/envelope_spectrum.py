@@ -62,9 +62,8 @@ def envelope_spectrum(
     if geometry and shaft_hz:
         evidence, shaft_hz, found = record.examine(steady, geometry)
         rates_hz = {part: order * shaft_hz for part, order in geometry.orders._asdict().items()}
-        fault, _, family = evidence.conclusion()
         rates_hz |= {part: each.hz for part, each in best_by_part(evidence.families).items()}
-        decisive = evidence.bursts if evidence.bursts and fault == "ball" else family
+        decisive = evidence.bursts or evidence.conclusion().family
         band = band or (decisive.band if decisive else None)
     found = found or _without_geometry(steady.spectrum, shaft_hz)
     band = band or found.bands[-1]

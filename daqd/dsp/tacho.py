@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import median_filter
 
+from daqd.arrays import as_samples
 from daqd.compiled import kernel
 from daqd.signals import Doubles, Samples
 
@@ -36,7 +37,7 @@ def rising_edges(signal: Samples, least_swing: float = 0.0) -> NDArray[np.intp]:
         return np.empty(0, np.intp)
     low, high = np.median(lows[pulsing]), np.median(highs[pulsing])
     middle, margin = (low + high) / 2, HYSTERESIS * (high - low)
-    samples, edges = np.require(signal, np.float32, ["C", "W"]), np.empty(len(signal) // 2, np.intp)
+    samples, edges = as_samples(signal), np.empty(len(signal) // 2, np.intp)
     count = _trigger(samples, float(middle - margin), float(middle), float(middle + margin), edges)
     return edges[:count].copy()
 

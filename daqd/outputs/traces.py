@@ -8,7 +8,7 @@ import numpy as np
 
 from daqd.diagnosis.envelope_spectrum import EnvelopeSpectrum, envelope_spectrum
 from daqd.dsp.envelope import Band
-from daqd.dsp.levels import DENSITY_BANDS, density_db
+from daqd.dsp.levels import density_db
 from daqd.dsp.spectrum import Spectrum, hann, taper
 from daqd.errors import InputError
 from daqd.gravity import G_M_S2
@@ -84,10 +84,10 @@ def spectrum_trace(spectrum: Spectrum, bands: int = 512, limits: Limits = EVERYT
     )
     width = max((end - first) // bands, 1)
     count = (end - first) // width
-    groups = np.full((count // DENSITY_BANDS + 1, DENSITY_BANDS * width), np.nan)
-    groups.flat[: count * width] = spectrum.power[first : first + count * width]
-    levels_db = np.concatenate([density_db(replace(spectrum, power=group)) for group in groups])
-    return Trace((first + (np.arange(count) + 0.5) * width - 0.5) * spectrum.step_hz, levels_db[:count])
+    if count <= 0:
+        return Trace(np.empty(0), np.empty(0))
+    levels_db = density_db(replace(spectrum, power=spectrum.power[first : first + count * width]), count)
+    return Trace((first + (np.arange(count) + 0.5) * width - 0.5) * spectrum.step_hz, levels_db)
 
 
 def velocity_trace(spectrum: Spectrum, low_hz: float) -> Trace:
